@@ -1,0 +1,16 @@
+"""Ready-made hierarchical Bayesian models for ecologists."""
+
+from ecobayes import datasets, simulate
+from ecobayes.core.fit import Fit, load
+from ecobayes.core.messages import DataError, FitWarning
+from ecobayes.core.model import Model
+
+__all__ = [
+    "DataError",
+    "Fit",
+    "FitWarning",
+    "Model",
+    "datasets",
+    "load",
+    "simulate",
+]

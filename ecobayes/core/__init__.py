@@ -1,0 +1,1 @@
+"""What every model shares. Nothing here knows any model."""

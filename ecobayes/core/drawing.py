@@ -1,0 +1,53 @@
+"""The look that all figures share."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import pyplot as plt
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Told apart in grey and with colour blindness.
+FITTED, ACCENT, DATA = "#0072B2", "#D55E00", "#555555"
+PALETTE = (FITTED, ACCENT, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+
+
+def literal(text: object) -> str:
+    """A user's text, kept from being read as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def panels(
+    n: int = 1, *, columns: int = 1, size: tuple[float, float] = (6.5, 4.0), **options: Any
+) -> tuple[Figure, list[Axes]]:
+    """A figure of `n` panels, each about `size` inches. Options go to `subplots`."""
+    columns = min(n, columns)
+    rows = -(-n // columns)
+    inches = (size[0] * columns, size[1] * rows)
+    figure, grid = plt.subplots(
+        rows, columns, figsize=inches, dpi=150, layout="constrained", squeeze=False, **options
+    )
+    axes = list(grid.ravel())
+    for i in range(n, len(axes)):
+        axes[i].remove()
+        axes[i - columns].tick_params(labelbottom=True)
+    for ax in axes[:n]:
+        ax.spines[["top", "right"]].set_visible(False)
+    # A notebook shows the returned figure, and would show it again if pyplot still held it.
+    if "inline" in plt.get_backend():
+        plt.close(figure)
+    return figure, axes[:n]
+
+
+def points(ax: Axes, x: Any, y: Any, **style: Any) -> None:
+    """The data, fainter and smaller the more there are."""
+    crowd = max(1.0, np.size(x) / 100)
+    defaults = {"s": max(3, 14 / crowd**0.3), "alpha": max(0.08, 0.8 / crowd**0.4), "color": DATA}
+    ax.scatter(x, y, linewidths=0, rasterized=crowd > 20, **(defaults | style))
+
+
+def band(ax: Axes, x: Any, table: pd.DataFrame, colour: str = FITTED, **style: Any) -> None:
+    """The mean and interval in a table from `summaries.intervals`."""
+    ax.fill_between(x, table["lower"], table["upper"], color=colour, alpha=0.25, linewidth=0)
+    ax.plot(x, table["mean"], color=colour, **style)

@@ -1,0 +1,55 @@
+"""Non-centred group effects: a location plus a scale times a standard normal."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from ecobayes.core.density import Array, Tensor
+from ecobayes.core.messages import FitWarning, count, listing
+from ecobayes.core.values import Label
+
+
+def standard_normal(name: str, shape: Tensor) -> Tensor:
+    """The variable behind a set of effects, named `<name>_z`."""
+    import pymc as pm
+
+    return pm.Normal(f"{name}_z", 0.0, 1.0, shape=shape)
+
+
+def non_centred(name: str, sd: Tensor, information: Tensor, estimate: Tensor) -> Tensor:
+    """Effects that are Normal(0, sd), one for each value of `information`.
+
+    The textbook `sd * z` mixes badly when groups hold much data. So the location and scale are
+    those of the posterior that each effect would have if its data were one observation,
+    `estimate`, of precision `information`. Any values give the same model; good ones make it
+    quick. Zero information gives the textbook form.
+    """
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    z = standard_normal(name, information.shape)
+    weight = sd**2 * information
+    standardised = sd * information * estimate / (1 + weight) + z / pt.sqrt(1 + weight)
+    pm.Potential(f"{name}_shift", 0.5 * (z**2 - standardised**2 - pt.log1p(weight)).sum())
+    return sd * standardised
+
+
+def with_new_groups(known: Array, sd: Array, new: int, rng: np.random.Generator) -> Array:
+    """(sample, group) effects, then one draw from the population for each new group.
+
+    A last column of zeros serves code -1: no group, so the population's mean.
+    """
+    drawn = sd[:, None] * rng.standard_normal((len(sd), new))
+    return np.hstack([known, drawn, np.zeros((len(sd), 1))])
+
+
+def announce_new(column: str, new: Sequence[Label]) -> None:
+    """Say that a prediction met groups that the fit has not seen."""
+    if new:
+        warnings.warn(
+            f"Column {column!r} has {count(len(new), 'label')} that the fit has not seen "
+            f"({listing(new)}). Each is predicted as a new draw from the population.",
+            FitWarning,
+            stacklevel=5,
+        )

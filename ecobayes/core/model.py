@@ -1,0 +1,224 @@
+"""The unfitted model that every builder returns, and what each kind of model must supply."""
+
+import os
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ecobayes.core import diagnostics, printing
+from ecobayes.core.density import Array, Density
+from ecobayes.core.messages import FitWarning, Note, whole_number
+from ecobayes.core.priors import Prior
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+    from ecobayes.core.fit import Fit
+
+MOST_STORED_VALUES = 1_000_000_000
+KINDS: dict[str, type["Model"]] = {}
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How hard the sampler works. Draws and tuning steps are for each chain."""
+
+    draws: int = 1000
+    tune: int = 400
+    target_accept: float = 0.8
+    adaptation: str = "diag"  # or "low_rank", for correlated parameters
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(ABC):
+    """An unfitted model. Print it to see the columns, equations and priors that it will use.
+
+    >>> model = ecobayes.changepoint(ecobayes.datasets.flowering())
+    >>> print(model)
+    >>> fit = model.fit(seed=1)
+
+    Its four fields are all its state, and all that a fit saves of it. `data` holds plain numeric
+    arrays; `spec` holds options, column names and labels, as JSON values.
+    """
+
+    data: xr.Dataset
+    spec: Mapping[str, Any]
+    priors: Mapping[str, Prior]
+    notes: tuple[Note, ...]
+
+    kind: ClassVar[str]
+
+    def __init_subclass__(cls, kind: str) -> None:
+        cls.kind = kind
+        KINDS[kind] = cls
+
+    @abstractmethod
+    def title(self) -> str:
+        """One line: what is modelled, and from how much data."""
+
+    @abstractmethod
+    def columns(self) -> Mapping[str, str]:
+        """The column taken for each argument."""
+
+    @abstractmethod
+    def equations(self) -> list[str]: ...
+
+    @abstractmethod
+    def density(self) -> Density: ...
+
+    def effort(self) -> Effort:
+        """The sampler's first attempt."""
+        return Effort()
+
+    @abstractmethod
+    def groups(
+        self, density: Density, draws: dict[str, Array], rng: np.random.Generator
+    ) -> dict[str, xr.Dataset]:
+        """The fit's groups, from the density's results by chain and draw.
+
+        `posterior` holds what `summary()` shows and `group_effects` the other draws, which keeps
+        ArviZ's tables and plots readable. Both are checked for convergence.
+        """
+
+    def conclusions(
+        self, density: Density, groups: Mapping[str, xr.Dataset], rng: np.random.Generator
+    ) -> dict[str, xr.Dataset]:
+        """Further groups, worked out once sampling is over."""
+        return {}
+
+    @abstractmethod
+    def findings(self, fit: "Fit") -> list[str]:
+        """What the fit found, as paragraphs in plain words."""
+
+    def checks(self, fit: "Fit") -> list[Note]:
+        """How well the model suits the data. Every print calls this, so keep it quick."""
+        return []
+
+    @abstractmethod
+    def tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]:
+        """Functions of (fit, prob, **options). The first is the default."""
+
+    @abstractmethod
+    def plots(self) -> Mapping[str, Callable[..., Any]]:
+        """Functions of (fit, **options) that return a Figure. The first is the default."""
+
+    @abstractmethod
+    def predict(
+        self,
+        fit: "Fit",
+        table: pd.DataFrame | None,
+        prob: float,
+        noise: bool,
+        rng: np.random.Generator,
+    ) -> pd.DataFrame:
+        """One row for each row of `table`, or of the model's own data."""
+
+    @abstractmethod
+    def predictive(self, fit: "Fit", rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        """observed_data, log_likelihood, posterior_predictive, prior and prior_predictive."""
+
+    def to_pymc(self) -> "pm.Model":
+        """The PyMC model that `fit` samples, to sample yourself or to extend.
+
+        >>> with model.to_pymc():
+        ...     trace = pm.sample()
+        """
+        from ecobayes.core.graph import to_pymc
+
+        return to_pymc(self.density())
+
+    def fit(
+        self,
+        *,
+        draws: int | None = None,
+        tune: int | None = None,
+        chains: int = 4,
+        cores: int | None = None,
+        seed: int | None = None,
+        progress: bool | None = None,
+    ) -> "Fit":
+        """Sample the posterior, check it, and try up to twice more if it falls short.
+
+        `draws` and `tune` are for each chain, and are kept as given. One `seed` gives the same
+        draws on any number of `cores`. `progress` defaults to on in terminals and notebooks.
+
+        >>> fit = model.fit(seed=1)
+        """
+        from ecobayes.core import compiled, sampling
+        from ecobayes.core.fit import assemble
+
+        chains = whole_number("chains", chains, 1)
+        cores = min(
+            chains, whole_number("cores", os.cpu_count() or 1 if cores is None else cores, 1)
+        )
+        if seed is None:
+            seed = int(np.random.default_rng().integers(2**31))
+        seed = whole_number("seed", seed, 0)
+        asked: dict[str, Any] = {
+            name: whole_number(name, value, least)
+            for name, value, least in (("draws", draws, 8), ("tune", tune, 1))
+            if value is not None
+        }
+        progress = sampling.interactive() if progress is None else bool(progress)
+        rng = np.random.default_rng(seed)
+        with compiled.single_threaded():
+            density = self.density()
+            code = compiled.Compiled(density)
+            room = MOST_STORED_VALUES // (chains * (code.start.size + code.size_afterwards + 20))
+            effort = replace(self.effort(), **asked)
+            if effort.draws + effort.tune > room:
+                raise ValueError(
+                    f"{effort.draws + effort.tune:,} draws and tuning steps in each of {chains} "
+                    f"chains would not fit in memory. Reduce them to {room:,} or fewer."
+                )
+            for retries_left in (2, 1, 0):
+                results, statistics = sampling.sample(
+                    code, effort, chains=chains, cores=cores, rng=rng, progress=progress
+                )
+                groups = self.groups(density, results, rng) | {"sample_stats": statistics}
+                effects = groups.get("group_effects", xr.Dataset())
+                notes = diagnostics.convergence(groups["posterior"], effects, statistics)
+                harder = replace(_harder(effort, notes), **asked)
+                if harder == effort or not retries_left or harder.draws + harder.tune > room:
+                    break
+                effort = harder
+            groups |= self.conclusions(density, groups, rng)
+        if failed := [note.detail for note in notes if not note.ok]:
+            warnings.warn(f"The fit did not converge. {' '.join(failed)}", FitWarning, stacklevel=2)
+        return assemble(self, groups, notes, {"seed": seed, "chains": chains, **asdict(effort)})
+
+    def recipe(self) -> dict[str, Any]:
+        """Everything but the data, as JSON values."""
+        return {
+            "model": self.kind,
+            "spec": self.spec,
+            "priors": {name: asdict(prior) for name, prior in self.priors.items()},
+            "notes": [asdict(note) for note in self.notes],
+        }
+
+    @classmethod
+    def from_recipe(cls, recipe: Mapping[str, Any], data: xr.Dataset) -> Self:
+        priors = {
+            name: Prior(p["name"], tuple(p["arguments"]), tuple(p["domain"]), p["user"])
+            for name, p in recipe["priors"].items()
+        }
+        return cls(data, recipe["spec"], priors, tuple(Note(**note) for note in recipe["notes"]))
+
+    def __repr__(self) -> str:
+        return printing.model(self)
+
+
+def _harder(effort: Effort, notes: list[Note]) -> Effort:
+    failed = {note.check for note in notes if not note.ok}
+    if "divergences" in failed:
+        target = 0.95 if effort.target_accept < 0.95 else 1 - (1 - effort.target_accept) / 10
+        effort = replace(effort, target_accept=target, tune=2 * effort.tune)
+    if failed - {"divergences"}:
+        effort = replace(effort, draws=3 * effort.draws, tune=max(1000, effort.tune))
+    return effort

@@ -1,0 +1,158 @@
+"""Turn PyTensor graphs into machine code that a new process can load without building them.
+
+All use of PyTensor's and numba's internals is here, under the bounds in pyproject.toml.
+"""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+from numba.core.ccallback import CFunc
+from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
+from nutpie.compile_pymc import address_as_void_pointer
+
+from ecobayes.core.density import Tensor
+
+DOUBLES = types.CPointer(types.float64)
+
+# nutpie's signature. A positive result is a divergence.
+LOGP_SIGNATURE = types.int64(types.uint64, DOUBLES, DOUBLES, DOUBLES, types.voidptr)
+LOGP = """
+def callback(size, x_pointer, out_pointer, logp, table_pointer):
+    {unpack}
+    try:
+        {results}, = graph({arguments})
+    except Exception:
+        return 1
+    logp[0] = r0.item()
+    at = 0
+    {write}
+    for i in range(at):
+        if not np.isfinite(out_pointer[i]):
+            return 3
+    return 0 if np.isfinite(logp[0]) else 4
+"""
+
+# With no room for the values, it gives their shapes.
+RESULTS_SIGNATURE = types.int64(types.uint64, DOUBLES, DOUBLES, types.voidptr)
+RESULTS = """
+def callback(room, x_pointer, out_pointer, table_pointer):
+    {unpack}
+    {results}, = graph({arguments})
+    at = 0
+    if room == 0:
+        for length in ({shapes}):
+            out_pointer[at] = length
+            at += 1
+        return 1
+    {write}
+    return 1
+"""
+
+
+def processor() -> str:
+    """What machine code is specific to."""
+    return str(cpu_target.target_context.codegen().magic_tuple())
+
+
+def compile_logp(inputs: Sequence[Tensor], free: int, outputs: Sequence[Tensor]) -> Any:
+    return _compile(LOGP, LOGP_SIGNATURE, inputs, free, outputs, first_written=1)
+
+
+def compile_results(inputs: Sequence[Tensor], free: int, outputs: Sequence[Tensor]) -> Any:
+    return _compile(RESULTS, RESULTS_SIGNATURE, inputs, free, outputs, first_written=0)
+
+
+def _compile(
+    template: str,
+    signature: Any,
+    inputs: Sequence[Tensor],
+    free: int,
+    outputs: Sequence[Tensor],
+    first_written: int,
+) -> Any:
+    """A C callback in a form that pickles.
+
+    Its table holds, for each input, a place and then a shape. The place of the first `free`
+    inputs is an offset into x; that of the rest is an address.
+    """
+    import pytensor
+    from pytensor.compile.mode import get_mode
+    from pytensor.link.numba.dispatch.basic import numba_funcify
+
+    lines, at = [], 0
+    for i, variable in enumerate(inputs):
+        shape = "".join(f"table[{at + 1 + axis}], " for axis in range(variable.ndim))
+        place = f"x.ctypes.data + 8 * table[{at}]" if i < free else f"table[{at}]"
+        lines.append(f"a{i} = carray(pointer(np.int64({place})), ({shape}), np.{variable.dtype})")
+        at += 1 + variable.ndim
+    head = [f"table = carray(table_pointer, {at}, np.int64)", "x = carray(x_pointer, 1)"]
+    shapes = [f"r{i}.shape[{a}]" for i, out in enumerate(outputs) for a in range(out.ndim)]
+    source = template.format(
+        unpack="\n    ".join(head + lines),
+        arguments=", ".join(f"a{i}" for i in range(len(inputs))),
+        results=", ".join(f"r{i}" for i in range(len(outputs))),
+        shapes=", ".join([*shapes, "np.int64(0),"]),
+        write="\n    ".join(
+            f"at = write(r{i}, out_pointer, at)" for i in range(first_written, len(outputs))
+        ),
+    )
+    # With fastmath, one seed gives different draws before and after caching.
+    with (
+        pytensor.config.change_flags(numba__fastmath=False, numba__cache=False),
+        warnings.catch_warnings(action="ignore"),  # advice on speed that no user can act on
+    ):
+        function = pytensor.function(
+            list(inputs),
+            [pytensor.Out(out, borrow=True) for out in outputs],
+            mode=get_mode("NUMBA").including("local_remove_check_parameter"),
+            on_unused_input="ignore",
+        )
+        scope = {"np": np, "carray": numba.carray, "pointer": address_as_void_pointer}
+        scope |= {"graph": numba_funcify(function.maker.fgraph), "write": _write}
+        scope["__name__"] = __name__
+        exec(source, scope)
+        return _callback(scope["callback"], signature)
+
+
+def compile_copy() -> Any:
+    """nutpie's expand step, reduced to storing the point: results are worked out after tuning."""
+
+    def copy(size: int, _: int, x: Any, out: Any, table: Any) -> int:
+        for i in range(size):
+            out[i] = x[i]
+        return 0
+
+    return _callback(copy, types.int64(types.int64, types.int64, DOUBLES, DOUBLES, types.voidptr))
+
+
+@global_compiler_lock
+def _callback(function: Any, signature: Any) -> Any:
+    callback: Any = CFunc(function, (signature.args, signature.return_type), {}, {})
+    result = callback._compile_uncached()
+    if result.library.has_dynamic_globals:
+        raise RuntimeError("The graph holds addresses of this process, so it cannot be cached.")
+    return result._reduce()
+
+
+@numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+def _write(array: Any, out: Any, at: int) -> int:
+    for value in array.flat:
+        out[at] = value
+        at += 1
+    return at
+
+
+@global_compiler_lock
+def load(code: Any) -> tuple[int, Any]:
+    """A compiled callback's address, and the object that keeps it alive."""
+    context = cpu_target.target_context
+    rtsys.initialize(context)
+    result = CompileResult._rebuild(context, *code)
+    return result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name), result

@@ -1,0 +1,103 @@
+"""Run nutpie's NUTS on a compiled density."""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import nutpie
+import pyarrow
+import xarray as xr
+from nutpie.compile_pymc import CompiledPyMCModel
+from nutpie.sample import in_notebook
+
+from ecobayes.core.compiled import Compiled
+from ecobayes.core.density import Array
+from ecobayes.core.model import Effort
+
+JITTER = 0.5
+STATISTICS = {
+    "diverging": "diverging",
+    "energy": "energy",
+    "logp": "lp",
+    "depth": "tree_depth",
+    "n_steps": "n_steps",
+    "step_size": "step_size",
+    "mean_tree_accept": "acceptance_rate",
+}
+
+
+def interactive() -> bool:
+    """Whether a person is watching: a terminal or a notebook, and not a log."""
+    return bool(in_notebook() or (sys.stderr and sys.stderr.isatty()))
+
+
+def sample(
+    compiled: Compiled,
+    effort: Effort,
+    *,
+    chains: int,
+    cores: int,
+    rng: np.random.Generator,
+    progress: bool,
+) -> tuple[dict[str, Array], xr.Dataset]:
+    """The density's results by chain and draw, and the sampler's statistics."""
+    sampler = nutpie.sample(
+        _for_nutpie(compiled),
+        draws=effort.draws,
+        tune=effort.tune,
+        target_accept=effort.target_accept,
+        adaptation=effort.adaptation,
+        chains=chains,
+        cores=cores,
+        seed=int(rng.integers(2**63)),
+        progress_bar=progress,
+        return_raw_trace=True,
+        blocking=False,  # the blocking call answers Ctrl-C with a partial trace
+    )
+    try:
+        positions, traces = sampler.wait().get_arrow_trace()
+    except BaseException:
+        sampler.cancel()
+        raise
+
+    def column(trace: Any, name: str) -> Array:
+        kept = pyarrow.array(trace.column(name)).slice(effort.tune)
+        if name == "point":
+            return kept.flatten().to_numpy().reshape(effort.draws, -1)
+        return kept.to_numpy(zero_copy_only=False)
+
+    points = [column(trace, "point") for trace in positions]
+    with ThreadPoolExecutor(cores) as pool:
+        results = list(pool.map(compiled.results, points, rng.spawn(chains)))
+    statistics = {
+        ours: (("chain", "draw"), np.stack([column(trace, theirs) for trace in traces]))
+        for theirs, ours in STATISTICS.items()
+    }
+    draws = {name: np.stack([chain[name] for chain in results]) for name in results[0]}
+    return draws, xr.Dataset(statistics)
+
+
+def _for_nutpie(compiled: Compiled) -> CompiledPyMCModel:
+    def jittered(seed: int) -> Array:
+        return compiled.start + np.random.default_rng(seed).uniform(
+            -JITTER, JITTER, compiled.start.size
+        )
+
+    return CompiledPyMCModel(
+        compiled_logp_func=SimpleNamespace(address=compiled.logp_address, owner=compiled),
+        compiled_expand_func=SimpleNamespace(address=compiled.copy_address),
+        initial_point_func=jittered,
+        user_data=compiled.table,
+        n_expanded=compiled.start.size,
+        shape_info=(["point"], None, [compiled.start.shape]),
+        _n_dim=compiled.start.size,
+        _shapes={},
+        _coords={},
+        dims={},
+        shared_data={},
+        shared_var_keys={},
+        logp_func=None,
+        expand_func=None,
+    )

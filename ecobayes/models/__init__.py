@@ -1,0 +1,1 @@
+"""One folder for each model. Models import `core`, never each other."""

@@ -1,0 +1,6 @@
+"""Simulated tables with known truth, one function for each model.
+
+Each table's `attrs["truth"]` holds the values that made it.
+"""
+
+__all__: list[str] = []

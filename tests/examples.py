@@ -1,0 +1,23 @@
+"""One small model of each kind, on simulated data, for the tests that every model must pass."""
+
+import functools
+
+import ecobayes
+
+# Each gives a table, and a function that builds the model from such a table.
+EXAMPLES = {
+    "changepoint": (
+        lambda: ecobayes.simulate.changepoint(sites=6, years=24, seed=1),
+        lambda table, **options: ecobayes.changepoint(table, **options),
+    ),
+}
+
+
+def model(kind, **options):
+    table, build = EXAMPLES[kind]
+    return build(table(), **options)
+
+
+@functools.cache
+def fit(kind):
+    return model(kind).fit(seed=1)
