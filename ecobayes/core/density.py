@@ -18,7 +18,8 @@ class Density:
     """Everything needed to build a `pm.Model`, or to run its compiled form without building it.
 
     graph: the module whose `build(structure, data, prior)` declares the model. `data` maps names
-        to `pm.Data`; `prior(name)` declares that parameter. It is imported only to compile.
+        to `pm.Data`; `prior(name)` declares that parameter, and `prior(name, shape)` an array of
+        them. It is imported only to compile.
     structure: all that the graph branches on, with a stable `repr`. Sizes do not belong here:
         whatever is in it makes a new compilation.
     start: a value near the posterior for each variable that NUTS samples. Those in `priors` are

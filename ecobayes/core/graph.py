@@ -24,11 +24,13 @@ def to_pymc(density: Density) -> pm.Model:
     return model
 
 
-def _declare(priors: Mapping[str, Prior], data: Mapping[str, Tensor], name: str) -> Tensor:
+def _declare(
+    priors: Mapping[str, Prior], data: Mapping[str, Tensor], name: str, shape: Tensor = ()
+) -> Tensor:
     prior = priors[name]
     arguments = [data[f"{name}_prior_{i}"] for i in range(len(prior.arguments))]
     if prior.fixed:
-        return pm.Deterministic(name, arguments[0])
+        return pm.Deterministic(name, arguments[0] * pt.ones(shape))
     distribution = DISTRIBUTIONS[prior.name]
     options = dict(zip(distribution.arguments, arguments, strict=True))
     if prior.cut:
@@ -38,7 +40,7 @@ def _declare(priors: Mapping[str, Prior], data: Mapping[str, Tensor], name: str)
         )
         if not prior.cut[0] < prior.scipy.median() < prior.cut[1]:
             options["initval"] = float(prior.quantile(0.5))
-    return getattr(pm, distribution.pymc)(name, **options)
+    return getattr(pm, distribution.pymc)(name, shape=shape, **options)
 
 
 @pytensor.config.change_flags(floatX="float64")

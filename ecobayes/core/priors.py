@@ -100,7 +100,10 @@ class Prior:
         if lower == -math.inf:
             return value
         if upper == math.inf:
-            return np.log(value - lower if value > lower else self.quantile(0.25) - lower)
+            inside = np.greater(value, lower)
+            return np.log(
+                np.where(inside, value, 0 if inside.all() else self.quantile(0.25)) - lower
+            )
         share = np.clip((value - lower) / (upper - lower), 0.01, 0.99)
         return np.log(share / (1 - share))
 
