@@ -26,8 +26,9 @@ LOGP_SIGNATURE = types.int64(types.uint64, DOUBLES, DOUBLES, DOUBLES, types.void
 LOGP = """
 def callback(size, x_pointer, out_pointer, logp, table_pointer):
     {unpack}
+    arguments = ({arguments},)  # numba cannot gather more than 30 inside a try
     try:
-        {results}, = graph({arguments})
+        {results}, = graph(*arguments)
     except Exception:
         return 1
     logp[0] = r0.item()
