@@ -1,0 +1,75 @@
+"""Time and memory for seven simulated herds over 23 years, by the number of animals.
+
+python benchmarks/migration_large.py [animals in each herd-year ...]; 16 gives 2,576 animal-years
+and a million fixes.
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pandas as pd
+from timing import run
+
+import ecobayes
+
+
+def simulate(path, animals):
+    tracks = ecobayes.simulate.migration(
+        herds=7,
+        years=23,
+        first_year=2001,
+        animals=int(animals),
+        fix_hours=8,
+        days=(60, 200),
+        residents=0.1,
+        stopovers=0.2,
+        stopped=0.05,
+        late=0.05,
+        deaths=0.05,
+        seed=1,
+    )
+    tracks.attrs = {}
+    tracks.to_parquet(path)
+    print(f"{tracks['animal'].nunique():,} animal-years, {len(tracks):,} fixes")
+
+
+def analyse(path):
+    laps, last = [], time.perf_counter()
+
+    def lap(name, result):
+        nonlocal last
+        laps.append(f"{name} {time.perf_counter() - last:.1f}")
+        last = time.perf_counter()
+        return result
+
+    tracks = lap("read", pd.read_parquet(path))
+    fit = lap("fit", lap("build", ecobayes.migration(tracks)).fit(seed=1))
+    lap("print", str(fit))
+    lap("tables", [fit.summary(name) for name in fit.model.tables()])
+    lap("predict", fit.predict())
+    lap("plots", [fit.plot(name).canvas.draw() for name in fit.model.plots()])
+    lap("save", fit.save(Path(path).with_suffix(".nc")))
+    print(f"converged: {all(note.ok for note in fit.convergence)}; {', '.join(laps)}")
+
+
+def main(sizes):
+    # Compiles the structure, so that the timed runs find it in the cache.
+    ecobayes.migration(ecobayes.simulate.migration(herds=2, years=2, seed=1)).fit(seed=1)
+    with tempfile.TemporaryDirectory() as folder:
+        path = f"{folder}/tracks.parquet"
+        for animals in sizes:
+            size = run([__file__, "simulate", path, animals]).last_line
+            whole = run([__file__, "analyse", path], {"MPLBACKEND": "Agg"})
+            print(f"{size}: {whole.seconds:.0f} s, {whole.megabytes:.0f} MB; {whole.last_line}")
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case ["simulate", path, animals]:
+            simulate(path, animals)
+        case ["analyse", path]:
+            analyse(path)
+        case sizes:
+            main(sizes or ["8", "16", "32"])

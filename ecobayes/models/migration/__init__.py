@@ -1,0 +1,1 @@
+"""Migration timing and seasonal ranges from animal tracks."""

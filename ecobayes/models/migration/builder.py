@@ -1,0 +1,204 @@
+"""From a table of fixes to an unfitted migration model."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ecobayes.core import columns, values
+from ecobayes.core import covariates as coding
+from ecobayes.core.messages import DataError, Note, choose, listing
+from ecobayes.core.priors import resolve
+from ecobayes.core.values import Label
+from ecobayes.models.migration import cleaning, herds, inputs, layout, ramp, seasons, space
+from ecobayes.models.migration import status as statuses
+from ecobayes.models.migration.defaults import default_priors
+from ecobayes.models.migration.inputs import YEAR
+from ecobayes.models.migration.model import Migration
+from ecobayes.models.migration.seasons import Window
+from ecobayes.models.migration.status import Track
+
+MOST_FIXES = 30_000_000
+MOST_TRACKS = 100_000
+
+
+def migration(
+    data: Any,
+    *,
+    animal: str | None = None,
+    time: str | None = None,
+    x: str | None = None,
+    y: str | None = None,
+    crs: Any = None,
+    herd: str | bool | Mapping[Any, Any] | None = None,
+    window: Sequence[Any] | Mapping[Any, Sequence[Any]] | None = None,
+    status: str | Mapping[Any, str] | pd.DataFrame | None = None,
+    covariates: str | Iterable[str] | None = None,
+    pooling: str = "partial",
+    priors: Mapping[str, Any] | None = None,
+) -> Migration:
+    """When each herd leaves, how long it travels and when it arrives, year by year.
+
+    data: one row for each fix: a DataFrame, a GeoDataFrame of points, or a Movebank export.
+    animal, time, x, y: column names, if they are not recognised.
+    crs: the coordinates' reference system, if they are not longitude and latitude.
+    herd: a column, or {animal: herd}. `False` treats all animals as one herd.
+    window: the season, such as ("08-15", "12-15"), or {herd: season}. It may cross New Year.
+        By default it is found about each herd's first range shift of the year.
+    status: "migrant", "resident" or "incomplete", to override what the tracks show: a column,
+        {animal: status}, {(animal, year): status}, or an edited `summary("animals")`.
+    covariates: columns with one value for each herd-year, or "year" for a trend. They shift
+        departure and duration.
+    pooling: "partial" shares information among herds and years; "none" keeps them apart.
+    priors: such as {"mean_departure": "normal(120, 10)"}. Print the model to see them all.
+
+    >>> fit = ecobayes.migration(ecobayes.datasets.caribou()).fit()
+    >>> print(fit)
+    >>> fit.summary("herd_years")
+    >>> fit.summary("ranges").to_file("ranges.gpkg")
+    """
+    choose("pooling", pooling, ("partial", "none"))
+    table = columns.as_table(data)
+    if len(table) > MOST_FIXES:
+        raise DataError(
+            f"The table has {len(table):,} rows; the limit is {MOST_FIXES:,}. Positions are "
+            "averaged by day, so a few fixes a day lose nothing."
+        )
+    wanted = [covariates] if isinstance(covariates, str) else list(covariates or [])
+    if wanted and pooling == "none":
+        raise ValueError("With pooling='none', herd-years share nothing for covariates to explain.")
+    own = columns.named_columns(
+        table, [c for c in wanted if columns.plain(c) != YEAR], "covariates"
+    )
+    trend = [YEAR] * any(columns.plain(name) == YEAR for name in wanted)
+    fixes = inputs.read(
+        table, animal=animal, time=time, x=x, y=y, crs=crs, herd=herd, covariate_columns=own
+    )
+    days, cleaned = cleaning.daily_positions(fixes.table)
+    notes = (
+        fixes.notes + cleaned + herds.check(days, named="herd" in fixes.columns or herd is False)
+    )
+    names = values.encode(days["herd"])[1]
+    by_herd = [members for _, members in days.groupby("herd", observed=True)]
+    given = seasons.given(window, names)
+    windows = [w or seasons.find(members) for w, members in zip(given, by_herd, strict=True)]
+    notes += _season_notes(names, windows, given)
+
+    tracks = [_tracks(members, w) for members, w in zip(by_herd, windows, strict=True)]
+    _refuse_unusable(tracks, names, windows)
+    seasonal = _seasons_of(fixes.table, names, windows) if own or isinstance(status, str) else None
+    _apply(statuses.overrides(status, table, seasonal), tracks, names)
+    for members in tracks:
+        statuses.judge(members)
+
+    arrays, spec = layout.arrange(tracks)
+    spec |= {"columns": fixes.columns, "herds": names, "windows": list(map(list, windows))}
+    spec["pooling"] = pooling
+    rows = layout.modelled(arrays, spec)
+    if own:
+        rows = _with_covariates(rows, fixes.covariates, seasonal)
+    spec["covariates"] = coding.learn(rows, own + trend) if len(rows) else []
+    matrix = coding.matrix(rows, spec["covariates"])
+    if matrix.size:
+        coding.refuse_collinear(matrix, coding.names(spec["covariates"]))
+    arrays["covariates"] = xr.DataArray(matrix, dims=("group", "covariate"))
+    return Migration(arrays, spec, resolve(default_priors(arrays, spec), priors), tuple(notes))
+
+
+def _season_notes(
+    names: Sequence[Label], windows: Sequence[Window], given: Sequence[Window | None]
+) -> list[Note]:
+    notes = []
+    for name, window, own in zip(names, windows, given, strict=True):
+        source = "as given" if own else "found about the year's first range shift"
+        whose = f"The season of {name}" if len(names) > 1 else "The season"
+        notes.append(Note("season", True, f"{whose} is {window}, {source}."))
+    return notes
+
+
+def _tracks(days: pd.DataFrame, window: Window) -> list[Track]:
+    """The animal-years of one herd."""
+    years = window.year_of(days["date"]).to_numpy()
+    dates = days["date"].to_numpy("datetime64[D]")
+    degrees = space.to_degrees(days[cleaning.AXES].to_numpy())
+    tracks = []
+    for rows in cleaning.by_collar(days):
+        animal = days["animal"].iloc[rows.start]
+        for year in np.unique(years[rows]).tolist():
+            day = seasons.day_of_year(dates[rows], year).astype(float)
+            first, last = window.days(year)
+            inside = (first <= day) & (day <= last)
+            near = (first - ramp.STAY <= day) & (day <= last + ramp.STAY)
+            around = day[near], degrees[rows][near]
+            tracks.append(
+                Track(animal, year, (first, last), day[inside], degrees[rows][inside], around)
+            )
+    return sorted(tracks, key=lambda track: track.year)
+
+
+def _refuse_unusable(
+    tracks: Sequence[Sequence[Track]], names: Sequence[Label], windows: Sequence[Window]
+) -> None:
+    lengths = [len(track.day) for members in tracks for track in members]
+    if max(lengths) < statuses.LEAST_POSITIONS:
+        seasons_used = listing(dict.fromkeys(map(str, windows)))
+        raise DataError(
+            f"No animal has positions on {statuses.LEAST_POSITIONS} or more days of the season "
+            f"({seasons_used}). Check window=, and that animal= and time= are the right columns."
+        )
+    if len(lengths) > MOST_TRACKS:
+        raise DataError(
+            f"The table has {len(lengths):,} animal-years in {len(names):,} herds; the limit is "
+            f"{MOST_TRACKS:,}. Check that animal= is the right column."
+        )
+
+
+def _seasons_of(
+    fixes: pd.DataFrame, names: Sequence[Label], windows: Sequence[Window]
+) -> pd.DataFrame:
+    """Herd, animal and year of the fixes that lie in their season."""
+    parts = []
+    for name, window in zip(names, windows, strict=True):
+        own = fixes[fixes["herd"] == name]
+        year = window.year_of(own["time"])
+        day = seasons.day_of_year(own["time"].to_numpy("datetime64[D]"), year.to_numpy())
+        inside = (window.first <= day) & (day <= window.last + 1)
+        parts.append(own[["herd", "animal"]].assign(year=year)[inside])
+    return pd.concat(parts)
+
+
+def _apply(
+    given: Mapping[tuple[Any, ...], str], tracks: Sequence[Sequence[Track]], names: Sequence[Label]
+) -> None:
+    unused = dict(given)
+    for herd, members in zip(names, tracks, strict=True):
+        for track in members:
+            animal, year = track.animal, track.year
+            for key in ((animal,), (animal, year), (herd, animal, year)):
+                track.given = given.get(key, track.given)
+                unused.pop(key, None)
+    if unused:
+        absent = listing(key[0] if len(key) == 1 else key for key in unused)
+        raise DataError(f"status= names {absent}, but the tracks have no such animal or year.")
+
+
+def _with_covariates(
+    rows: pd.DataFrame, covariates: pd.DataFrame, seasonal: pd.DataFrame
+) -> pd.DataFrame:
+    """The modelled herd-years, each with its one value of every covariate."""
+    keys = [seasonal["herd"].astype(object), seasonal["year"]]
+    inside = covariates.loc[seasonal.index]
+    first = inside.groupby(keys, sort=False).transform("first")
+    for name in covariates:
+        values.refuse(
+            inside[name],
+            inside[name] != first[name],
+            "but another value elsewhere in the same herd and season. A covariate needs one value "
+            "for each herd-year, such as its mean. A season that crosses New Year is one year.",
+        )
+    by_herd_year = inside.groupby(keys, sort=False).first()
+    return rows.join(
+        by_herd_year.loc[list(zip(rows["herd"], rows["year"], strict=True))].reset_index(drop=True)
+    )
