@@ -4,6 +4,7 @@ from ecobayes import datasets, simulate
 from ecobayes.core.fit import Fit, load
 from ecobayes.core.messages import DataError, FitWarning
 from ecobayes.core.model import Model
+from ecobayes.models.migration.builder import migration
 
 __all__ = [
     "DataError",
@@ -12,5 +13,6 @@ __all__ = [
     "Model",
     "datasets",
     "load",
+    "migration",
     "simulate",
 ]

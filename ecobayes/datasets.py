@@ -1,7 +1,10 @@
 """Example tables. The simulated ones ship with the package; real ones are downloaded once."""
 
+import contextlib
+
 import pandas as pd
 
+from ecobayes.core.files import cache_folder, replacing
 from ecobayes.core.sources import download, shipped
 
 GITHUB = "https://raw.githubusercontent.com"
@@ -14,6 +17,10 @@ LILAC_FILES = {
     "LilacLocations.csv": "c9a029318d896b96c0ce65be8698ea0d3a329677d2ba94ad916d3c7d3b6ca86b",
 }
 COMMON_LILAC = 2
+ELK = (
+    f"{GITHUB}/EliGurarie/BrazilMove2024/447d2882e8d14a67db429a6ef74c307dd2354866/data/elk_gps.rda"
+)
+ELK_SHA256 = "639f89b9a6a47cbc606dd47fb6bf9f4319fd393176c41017b48472ae130fc82b"
 
 
 def flowering() -> pd.DataFrame:
@@ -45,3 +52,39 @@ def lilac() -> pd.DataFrame:
     names = {"STATION": "station", "YEAR": "year", "BLOOM": "bloom"}
     names |= {"Lat": "latitude", "Long": "longitude", "Elev": "elevation"}
     return joined[list(names)].rename(columns=names).astype({"bloom": int})
+
+
+def caribou() -> pd.DataFrame:
+    """Simulated spring tracks of one caribou herd, 2015 to 2018, with residents and deaths.
+
+    Columns: herd, animal, timestamp, longitude, latitude, and a climate index for each year.
+
+    >>> ecobayes.migration(ecobayes.datasets.caribou()).fit()
+    """
+    return shipped("caribou_herd_simulated.csv")
+
+
+def elk() -> pd.DataFrame:
+    """138,433 GPS fixes of 31 elk at Ya Ha Tinda, Alberta, 2001 to 2005, with Movebank's names.
+
+    `migration.stage` is the deposit's own label: 1 for a migrant and 0 for a resident.
+
+    Credit: Hebblewhite & Merrill, doi:10.5441/001/1.k8s2g5v7 (CC0); copy by E. Gurarie.
+
+    >>> ecobayes.migration(ecobayes.datasets.elk()).fit()
+    """
+    # Parsing R's format takes seconds, so the table is kept.
+    parsed = cache_folder() / "data" / f"elk_{ELK_SHA256[:16]}.parquet"
+    with contextlib.suppress(OSError, ValueError):
+        return pd.read_parquet(parsed)
+    import rdata
+
+    table = rdata.read_rda(download(ELK, ELK_SHA256))["elk_gps"].rename(columns=str)
+    table = table.drop(columns=["X", "sensor.type"]).reset_index(drop=True)
+    table["timestamp"] = pd.to_datetime(table["timestamp"], format="%m/%d/%Y %H:%M:%S")
+    table = table.astype({"migration.stage": float, "individual.local.identifier": str})
+    with contextlib.suppress(OSError):
+        parsed.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(parsed) as temporary:
+            table.to_parquet(temporary)
+    return table

@@ -3,4 +3,6 @@
 Each table's `attrs["truth"]` holds the values that made it.
 """
 
-__all__: list[str] = []
+from ecobayes.models.migration.simulate import migration
+
+__all__ = ["migration"]

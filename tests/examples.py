@@ -6,6 +6,12 @@ import ecobayes
 
 # Each gives a table, and a function that builds the model from such a table.
 EXAMPLES = {
+    "migration": (
+        lambda: ecobayes.simulate.migration(
+            years=3, animals=6, days=(85, 175), residents=0.1, stopped=0.15, seed=1
+        ),
+        lambda table, **options: ecobayes.migration(table, **options),
+    ),
     "changepoint": (
         lambda: ecobayes.simulate.changepoint(sites=6, years=24, seed=1),
         lambda table, **options: ecobayes.changepoint(table, **options),
