@@ -4,6 +4,7 @@ from ecobayes import datasets, simulate
 from ecobayes.core.fit import Fit, load
 from ecobayes.core.messages import DataError, FitWarning
 from ecobayes.core.model import Model
+from ecobayes.models.changepoint.builder import changepoint
 from ecobayes.models.migration.builder import migration
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "Fit",
     "FitWarning",
     "Model",
+    "changepoint",
     "datasets",
     "load",
     "migration",

@@ -3,6 +3,10 @@
 Each table's `attrs["truth"]` holds the values that made it.
 """
 
+from ecobayes.models.changepoint.simulate import changepoint
 from ecobayes.models.migration.simulate import migration
 
-__all__ = ["migration"]
+__all__ = [
+    "changepoint",
+    "migration",
+]

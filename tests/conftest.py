@@ -9,6 +9,15 @@ matplotlib.use("Agg")
 REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--seeds", type=int, default=1, help="seeds for each reference answer")
+
+
+def pytest_generate_tests(metafunc):
+    if "each_seed" in metafunc.fixturenames:
+        metafunc.parametrize("each_seed", range(1, metafunc.config.getoption("seeds") + 1))
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of real data sets, which `ecobayes.datasets` then reads too."""

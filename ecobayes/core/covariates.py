@@ -94,9 +94,10 @@ def refuse_collinear(columns: NDArray[np.float64], labels: Sequence[str]) -> Non
     if len(columns) <= len(labels):
         raise DataError(f"Too few rows ({len(columns)}) to estimate {listing(labels)}.")
     triangle = np.linalg.qr(centred / lengths, mode="r")
-    for j in np.flatnonzero(np.abs(np.diag(triangle)) < 1e-7)[:1].tolist():
+    if (dependent := np.abs(np.diag(triangle)) < 1e-7).any():
+        j = int(dependent.argmax())
         weights = np.linalg.solve(triangle[:j, :j], triangle[:j, j])
-        others = [labels[i] for i in np.flatnonzero(np.abs(weights) > 1e-5)]
+        others = [labels[i] for i in range(j) if abs(weights[i]) > 1e-5]
         raise DataError(
             f"{labels[j]!r} is collinear with {listing(others)}, so their effects cannot be told "
             "apart. Leave one out."

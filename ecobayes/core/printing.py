@@ -9,6 +9,7 @@ import numpy as np
 
 from ecobayes.core.density import Array
 from ecobayes.core.messages import count
+from ecobayes.core.priors import Prior
 
 if TYPE_CHECKING:
     from ecobayes.core.fit import Fit
@@ -51,7 +52,7 @@ def _section(heading: str, paragraphs: Iterable[str], bullet: str = "  - ") -> l
 
 def model(model: "Model") -> str:
     priors = (
-        f"{name} ~ {prior}{_cut(prior.domain)}  [{'user' if prior.user else 'default'}]"
+        f"{name} ~ {prior}{_cut(prior)}  [{'user' if prior.user else 'default'}]"
         for name, prior in model.priors.items()
     )
     return "\n\n".join([
@@ -64,8 +65,8 @@ def model(model: "Model") -> str:
     ])  # fmt: skip
 
 
-def _cut(domain: tuple[float, float]) -> str:
-    return f" within {domain[0]:g} to {domain[1]:g}" if math.isfinite(domain[1]) else ""
+def _cut(prior: Prior) -> str:
+    return f", cut to between {prior.cut[0]:g} and {prior.cut[1]:g}" if prior.cut else ""
 
 
 def fit(fit: "Fit") -> str:

@@ -104,7 +104,7 @@ class Prior:
             return np.log(
                 np.where(inside, value, 0 if inside.all() else self.quantile(0.25)) - lower
             )
-        share = np.clip((value - lower) / (upper - lower), 0.01, 0.99)
+        share = np.clip((value - lower) / (upper - lower), 1e-4, 1 - 1e-4)
         return np.log(share / (1 - share))
 
 

@@ -32,7 +32,7 @@ def scalars(draws: Mapping[str, Array]) -> xr.Dataset:
     return xr.Dataset({stored(name): (SAMPLE, values) for name, values in draws.items()})
 
 
-def pooled(fit: "Fit", name: str) -> Array:
+def pooled(fit: Mapping[str, Any], name: str) -> Array:
     """A variable from `posterior` or `group_effects`, with its chains laid end to end."""
     group = "posterior" if stored(name) in fit["posterior"].data_vars else "group_effects"
     variable = fit[group].variables[stored(name)]

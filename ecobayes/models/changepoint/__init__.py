@@ -1,0 +1,1 @@
+"""Trends with a break, in one series or a network of sites."""

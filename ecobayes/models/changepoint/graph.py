@@ -1,0 +1,89 @@
+"""The PyMC model.
+
+For a Gaussian response, the coefficients and the year and site effects are integrated out and the
+break is summed over, so NUTS sees only the variances. Each effect is then a location plus a scale
+times a standard normal, taken from its conditional posterior.
+
+Other families keep that location and scale, from a Gaussian stand-in for their likelihood, and add
+the ratio of the true likelihood to the stand-in. The posterior is exact however rough the stand-in.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from ecobayes.core import effects
+from ecobayes.core.density import Tensor
+from ecobayes.core.families import FAMILIES
+from ecobayes.models.changepoint import mean, ops
+from ecobayes.models.changepoint.linear import Sums
+from ecobayes.models.changepoint.structure import LINEAR, Structure
+
+type Named = Mapping[str, Tensor]
+
+
+def build(structure: Structure, data: Named, prior: Callable[[str], Tensor]) -> None:
+    given = {name: prior(name) for name in structure.parameters}
+    parameters = pt.stack([given.get(n, np.float64(absent)) for n, absent in LINEAR.items()])
+    sums = [data[name] for name in Sums._fields]
+    breaks = given["changepoint"][None] if "changepoint" in given else data["breaks"]
+    z = effects.standard_normal("effects", data["effect_count"][None])
+
+    pm.Potential("gaussian_evidence", ops.Evidence()(parameters, *sums)[0])
+    log_ratios = pt.zeros(1, dtype="float64")
+    if not structure.conjugate:
+        varying = np.flatnonzero([name in given for name in LINEAR])
+        found = ops.Conditional()(parameters, z, varying, *sums)
+        log_ratios = _log_ratios(structure, data, given, breaks, found)
+        pm.Potential("true_likelihood", pt.logsumexp(found[:, -1] + log_ratios))
+
+    where, within = 0.5 * pt.erfc(-effects.standard_normal("break", (2,)) / math.sqrt(2))
+    drawn, chosen, shares = ops.Draw()(parameters, z, log_ratios, where, *sums)
+    pm.Deterministic("effects", drawn)
+    pm.Deterministic("break", breaks[chosen] + (within - 0.5) * data["break_widths"][chosen])
+    pm.Deterministic("break_shares", shares)
+
+
+def _log_ratios(
+    structure: Structure, data: Named, given: Named, breaks: Tensor, found: Tensor
+) -> Tensor:
+    """The log of the true likelihood over its Gaussian stand-in, for each candidate break."""
+
+    def linear(name: str) -> Tensor:
+        return found[:, data[f"{name}_places"]] @ data[f"{name}_terms"]
+
+    level = linear("level")
+    for name in ("year", "site_level"):
+        level += found[:, data[f"{name}_place"]] if f"{name}_place" in data else 0.0
+    site_trend = found[:, data["site_trend_place"]] if "site_trend_place" in data else 0.0
+    coefficients = [found[:, :1]] * (structure.shape == "two_slopes") + [linear("slope")]
+
+    def expected(origin: Tensor) -> Tensor:
+        return level + mean.trend(
+            structure.shape,
+            data["time"],
+            origin,
+            coefficients,
+            site_trend=site_trend,
+            site_origin=None if structure.after_break else data["first"],
+            rise=data["rise"],
+        )
+
+    true = stand_in = expected(breaks[:, None])
+    if "changepoint_sd" in given:
+        shifts = effects.non_centred(
+            "site_shift",
+            given["changepoint_sd"],
+            data["shift_information"],
+            data["site_breaks"] - breaks[0],
+        )
+        true = expected((breaks[0] + pm.Deterministic("site_shift", shifts))[data["site"]])
+    family = FAMILIES[structure.family]
+    own = {name: given[name] for name in family.parameters}
+    logp = family.logp(data["response"], true + data["offset"], **own)
+    noise = given.get("sigma", 1.0)
+    misfit = data["weights"] * ((data["working"] - stand_in) / noise) ** 2
+    return (logp + 0.5 * misfit + pt.log(noise)).sum(axis=1)

@@ -1,0 +1,145 @@
+"""The change-point model, as `core` sees it."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ecobayes.core import summaries
+from ecobayes.core.density import Array, Density
+from ecobayes.core.messages import Note
+from ecobayes.core.model import Effort, Model
+from ecobayes.models.changepoint import checks, draws, findings, prediction, tables, wording
+from ecobayes.models.changepoint.records import Records
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+    from ecobayes.core.fit import Fit
+    from ecobayes.models.changepoint.pilot import Pilot
+
+RESERVED = {
+    *("baseline", "slope", "slope_before", "step", "changepoint", "sigma", "nu", "dispersion"),
+    *("baseline_sd", "slope_sd", "step_sd", "year_sd", "changepoint_sd", "site_trend_sd"),
+    *("autocorrelation", "year_autocorrelation", *draws.EFFECTS),
+}
+
+
+class ChangePoint(Model, kind="changepoint"):
+    @cached_property
+    def records(self) -> Records:
+        return Records(self.data, self.spec)
+
+    @cached_property
+    def _pilot(self) -> "Pilot":
+        from ecobayes.models.changepoint.pilot import Pilot
+
+        return Pilot(self.records, self.priors)
+
+    def title(self) -> str:
+        return wording.title(self.records)
+
+    def columns(self) -> Mapping[str, str]:
+        lists = {
+            name: ", ".join(covariate["column"] for covariate in self.spec[name])
+            for name in ("covariates", "slope_covariates")
+        }
+        return {role: name for role, name in (self.spec["columns"] | lists).items() if name}
+
+    def equations(self) -> list[str]:
+        return wording.equations(self.records)
+
+    def density(self) -> Density:
+        return self._pilot.density()
+
+    def to_pymc(self) -> "pm.Model":
+        import pymc as pm
+
+        with super().to_pymc() as model:
+            for name, value in draws.named(self.records, model.named_vars).items():
+                if summaries.stored(name) not in model.named_vars:
+                    pm.Deterministic(summaries.stored(name), value)
+        return model
+
+    def effort(self) -> Effort:
+        large = len(self.records.time) > 3000
+        if self.spec["site_changepoints"]:
+            return Effort(draws=2000, target_accept=0.85)
+        if self.spec["family"] != "gaussian":
+            return Effort(tune=300, target_accept=0.8 if large else 0.9)
+        if self.records.after_break:
+            return Effort(draws=750, tune=200, target_accept=0.85 if large else 0.95)
+        # Many sites pin the variances down; with few, their logs have long, lopsided tails.
+        if large:
+            return Effort(draws=600, tune=100, target_accept=0.8)
+        return Effort(tune=150, target_accept=0.9 if self.records.sites < 20 else 0.85)
+
+    def groups(
+        self, density: Density, results: dict[str, Array], rng: np.random.Generator
+    ) -> dict[str, xr.Dataset]:
+        values = draws.named(self.records, results)
+        for name, prior in self.priors.items():
+            if prior.fixed and name != "changepoint":
+                values[name] = np.full_like(values[name], prior.arguments[0])
+        labels = {"site": list(map(str, self.spec["sites"])), "year": self.records.years}
+        effects = {
+            name: xr.DataArray(
+                values[name], dims=(*summaries.SAMPLE, dim), coords={dim: labels[dim]}
+            )
+            for name, dim in draws.EFFECTS.items()
+            if name in values
+        }
+        return {
+            "posterior": summaries.scalars({name: values[name] for name in self.priors}),
+            "group_effects": xr.Dataset(effects),
+        }
+
+    def conclusions(
+        self, density: Density, groups: Mapping[str, xr.Dataset], rng: np.random.Generator
+    ) -> dict[str, xr.Dataset]:
+        shapes, scan = self._pilot.shape_probabilities(), self._pilot.scan
+        some = draws.Draws.of(groups, self.records).thinned(50)
+        found = {
+            "probability": ("shape", list(shapes.values())),
+            "fitted": ("row", some.at(draws.own_rows(self.records)).mean(axis=0)),
+            "scan_time": ("cell", scan.cells.times),
+            "scan_share": ("cell", scan.shares),
+        }
+        return {"conclusions": xr.Dataset(found, coords={"shape": list(shapes)})}
+
+    def findings(self, fit: "Fit") -> list[str]:
+        return findings.paragraphs(self.records, fit)
+
+    def checks(self, fit: "Fit") -> list[Note]:
+        return checks.notes(self.records, fit)
+
+    def tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]:
+        named = {"sites": tables.sites, "years": tables.years, "shapes": tables.shapes}
+        bound = {name: partial(table, self.records) for name, table in named.items()}
+        return {"parameters": summaries.parameters, **bound}
+
+    def plots(self) -> Mapping[str, Callable[..., Any]]:
+        from ecobayes.models.changepoint import plots
+
+        named: dict[str, Callable[..., Any]] = {"trend": plots.trend}
+        named |= {"changepoint": plots.changepoint} if self.records.has_break else {}
+        named |= {"sites": plots.sites}
+        named |= {"map": plots.site_map} if "latitude" in self.data else {}
+        return {name: partial(plot, self.records) for name, plot in named.items()}
+
+    def predict(
+        self,
+        fit: "Fit",
+        table: pd.DataFrame | None,
+        prob: float,
+        noise: bool,
+        rng: np.random.Generator,
+    ) -> pd.DataFrame:
+        return prediction.predict(draws.Draws.of(fit, self.records), table, prob, noise, rng)
+
+    def predictive(self, fit: "Fit", rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        chains = fit["posterior"].sizes["chain"]
+        return prediction.groups(draws.Draws.of(fit, self.records), self.priors, chains, rng)

@@ -1,0 +1,96 @@
+"""Simulated series and networks with known truth."""
+
+import numpy as np
+import pandas as pd
+
+from ecobayes.core.families import FAMILIES
+from ecobayes.core.messages import choose, whole_number
+from ecobayes.models.changepoint import autoregression, mean
+
+
+def changepoint(
+    *,
+    sites: int = 20,
+    years: int = 40,
+    first_year: int = 1980,
+    shape: str = "hockey_stick",
+    family: str = "gaussian",
+    baseline: float | None = None,
+    slope: float | None = None,
+    slope_before: float = 0.0,
+    step: float | None = None,
+    changepoint: float | None = None,
+    sigma: float = 5.0,
+    baseline_sd: float | None = None,
+    slope_sd: float | None = None,
+    year_sd: float | None = None,
+    changepoint_sd: float = 0.0,
+    autocorrelation: float = 0.0,
+    year_autocorrelation: float = 0.0,
+    nu: float = 4.0,
+    dispersion: float = 5.0,
+    site_trends: str = "straight",
+    missing: float = 0.0,
+    seed: int | None = None,
+) -> pd.DataFrame:
+    """A simulated table with columns site, year and bloom (or count).
+
+    Arguments are named as in `summary()`. Those left out suit a day of the year or, for the count
+    families, the log scale. The break defaults to 60% of the way through. One site has no site or
+    year effects. `missing` is the share of rows dropped. `attrs["truth"]` holds the values used.
+
+    >>> table = ecobayes.simulate.changepoint(sites=10, changepoint=2005, seed=1)
+    """
+    choose("shape", shape, mean.SHAPES)
+    choose("site_trends", site_trends, ("straight", "after_break"))
+    noise = FAMILIES[
+        choose("family", family, ("gaussian", "student_t", "poisson", "negative_binomial"))
+    ]
+    sites, years = whole_number("sites", sites, 1), whole_number("years", years, 2)
+    rng = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
+    time = int(first_year) + np.arange(years)
+    unit, several = 0.05 if noise.counts else 1.0, sites > 1
+    asked = {
+        "baseline": (baseline, 2.5 if noise.counts else 125.0),
+        "slope": (slope, -0.8 * unit),
+        "step": (step, -12 * unit),
+        "changepoint": (changepoint, time[0] + 0.6 * (years - 1)),
+        "baseline_sd": (baseline_sd, 10 * unit * several),
+        "slope_sd": (slope_sd, 0.1 * unit * several),
+        "year_sd": (year_sd, 3 * unit * several),
+    }
+    truth = {
+        name: float(usual if given is None else given) for name, (given, usual) in asked.items()
+    }
+    truth |= {"slope_before": slope_before, "sigma": sigma, "nu": nu, "dispersion": dispersion}
+    truth |= {"changepoint_sd": changepoint_sd, "autocorrelation": autocorrelation}
+    truth |= {"year_autocorrelation": year_autocorrelation}
+
+    level, own, shift = rng.standard_normal((3, sites, 1))
+    origin = time[0] if shape in mean.BREAKLESS else truth["changepoint"] + changepoint_sd * shift
+    eta = truth["baseline"] + truth["baseline_sd"] * level
+    eta = eta + mean.trend(
+        shape,
+        time,
+        origin,
+        [truth[name] for name in mean.SHAPES[shape]],
+        site_trend=truth["slope_sd"] * own,
+        site_origin=time[0] if site_trends == "straight" else None,
+    )
+    steps = np.ones(years - 1)
+    eta += truth["year_sd"] * autoregression.draw(rng, np.array([year_autocorrelation]), steps)
+    if family == "gaussian":
+        response = eta + sigma * autoregression.draw(rng, np.full(sites, autocorrelation), steps)
+    elif autocorrelation:
+        raise ValueError("Only Gaussian noise can be autocorrelated.")
+    else:
+        response = noise.draw(rng, eta, **{name: truth[name] for name in noise.parameters})
+    response = response.ravel().astype(int if noise.counts else float)
+    table = pd.DataFrame({
+        "site": np.repeat([f"S{i + 1:0{len(str(sites))}}" for i in range(sites)], years),
+        "year": np.tile(time, sites),
+        "count" if noise.counts else "bloom": response,
+    })  # fmt: skip
+    table = table[rng.random(len(table)) >= missing].reset_index(drop=True)
+    table.attrs["truth"] = truth
+    return table
