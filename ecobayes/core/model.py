@@ -76,6 +76,10 @@ class Model(ABC):
         """The sampler's first attempt."""
         return Effort()
 
+    def exact(self, shape: tuple[int, int], rng: np.random.Generator) -> xr.Dataset | None:
+        """The posterior by chain and draw, if it can be drawn without a sampler."""
+        return None
+
     @abstractmethod
     def groups(
         self, density: Density, draws: dict[str, Array], rng: np.random.Generator
@@ -167,6 +171,12 @@ class Model(ABC):
         }
         progress = sampling.interactive() if progress is None else bool(progress)
         rng = np.random.default_rng(seed)
+        draws = asked.get("draws", Effort.draws)
+        if (posterior := self.exact((chains, draws), rng)) is not None:
+            never = {"diverging": (("chain", "draw"), np.zeros((chains, draws), bool))}
+            groups = {"posterior": posterior, "sample_stats": xr.Dataset(never)}
+            notes = [Note("exact", True, "The draws are independent, and needed no sampler.")]
+            return assemble(self, groups, notes, {"seed": seed, "chains": chains, "draws": draws})
         with compiled.single_threaded():
             density = self.density()
             code = compiled.Compiled(density)
