@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 # Told apart in grey and with colour blindness.
 FITTED, ACCENT, DATA = "#0072B2", "#D55E00", "#555555"
 PALETTE = (FITTED, ACCENT, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+MOST_LABELS = 50
 
 
 def literal(text: object) -> str:
@@ -51,3 +52,32 @@ def band(ax: Axes, x: Any, table: pd.DataFrame, colour: str = FITTED, **style: A
     """The mean and interval in a table from `summaries.intervals`."""
     ax.fill_between(x, table["lower"], table["upper"], color=colour, alpha=0.25, linewidth=0)
     ax.plot(x, table["mean"], color=colour, **style)
+
+
+def forest(ax: Axes, table: pd.DataFrame, labels: Any) -> None:
+    """One labelled interval for each row of a table from `summaries.intervals`, from the bottom."""
+    rows = np.arange(len(table))
+    ax.hlines(rows, table["lower"], table["upper"], color=FITTED)
+    ax.plot(table["mean"], rows, "o", color=FITTED, markersize=4)
+    texts = [text if len(text) <= 40 else f"{text[:19]}…{text[-20:]}" for text in map(str, labels)]
+    ax.set_yticks(rows, [literal(text) for text in texts], fontsize=8 if len(rows) > 12 else None)
+    ax.set_ylim(-0.7, len(rows) - 0.3)
+
+
+def ranked(ax: Axes, table: pd.DataFrame, labels: Any, noun: str) -> None:
+    """Intervals with the highest mean on top: labelled if few, and by rank if many."""
+    order = np.argsort(table["mean"].to_numpy(), kind="stable")
+    table = table.iloc[order]
+    if len(table) <= MOST_LABELS:
+        forest(ax, table, np.asarray(labels)[order])
+        ax.set_ylabel(literal(noun))
+        return
+    ranks = np.arange(len(table), 0, -1)
+    # More lines than pixels would paint one solid block.
+    some = np.unique(np.linspace(0, len(table) - 1, 250).round().astype(int))
+    lower, upper = table["lower"].iloc[some], table["upper"].iloc[some]
+    ax.hlines(ranks[some], lower, upper, color=FITTED, alpha=0.5, linewidth=0.6)
+    ax.plot(table["mean"], ranks, color=ACCENT, linewidth=1.2)
+    ax.invert_yaxis()
+    thinned = f"\n(intervals for {len(some)}, evenly spaced)" * (len(some) < len(table))
+    ax.set_ylabel(literal(f"{noun}: rank among {len(table):,}{thinned}"))
