@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ecobayes.core.density import Array, Tensor
+from ecobayes.core.families import maths
 from ecobayes.core.messages import FitWarning, count, listing
 from ecobayes.core.values import Label
 
@@ -33,6 +34,46 @@ def non_centred(name: str, sd: Tensor, information: Tensor, estimate: Tensor) ->
     standardised = sd * information * estimate / (1 + weight) + z / pt.sqrt(1 + weight)
     pm.Potential(f"{name}_shift", 0.5 * (z**2 - standardised**2 - pt.log1p(weight)).sum())
     return sd * standardised
+
+
+def non_centred_together(
+    name: str, factor: Tensor, information: Tensor, score: Tensor, size: int
+) -> Tensor:
+    """`non_centred` for `size` effects in each group, with covariance `factor @ factor.T`.
+
+    `information` is (size, size, group). `score`, the information times the estimate, and the
+    result are (size, group).
+    """
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    z = standard_normal(name, (size, score.shape[1]))
+    half = (factor.T @ information.reshape((size, -1))).reshape(information.shape)
+    precision = factor.T @ half.transpose(1, 0, 2).reshape((size, -1))
+    precision = precision.reshape(information.shape) + np.eye(size)[:, :, None]
+    pull = factor.T @ score
+    # Gaussian elimination, in all groups at once, gives each effect given those before it.
+    steps = []
+    for j in reversed(range(size)):
+        pivot, slopes = precision[j, j], precision[j, :j] / precision[j, j]
+        steps.append((pivot, slopes, pull[j] / pivot))
+        pull = pull[:j] - slopes * pull[j]
+        precision = precision[:j, :j] - slopes[:, None] * precision[j, :j]
+    rows: list[Tensor] = []
+    for j, (pivot, slopes, location) in enumerate(reversed(steps)):
+        earlier = sum(slopes[i] * row for i, row in enumerate(rows))
+        rows.append(location - earlier + z[j] / pt.sqrt(pivot))
+    standardised = pt.stack(rows)
+    stretch = sum(pt.log(pivot).sum() for pivot, _, _ in steps)
+    pm.Potential(f"{name}_shift", 0.5 * ((z**2 - standardised**2).sum() - stretch))
+    return factor @ standardised
+
+
+def correlation_factor(partial: Tensor, size: int) -> Tensor:
+    """The Cholesky factor of correlations whose partial correlations lie below the diagonal."""
+    m = maths(partial)
+    left = m.log1p(-(partial**2))
+    return (partial + np.eye(size)) * m.exp(0.5 * (m.cumsum(left, axis=-1) - left))
 
 
 def with_new_groups(known: Array, sd: Array, new: int, rng: np.random.Generator) -> Array:
