@@ -6,6 +6,8 @@ from ecobayes.core.messages import DataError, FitWarning
 from ecobayes.core.model import Model
 from ecobayes.models.changepoint.builder import changepoint
 from ecobayes.models.migration.builder import migration
+from ecobayes.models.rates.builder import rates
+from ecobayes.models.regression.builder import regression
 
 __all__ = [
     "DataError",
@@ -16,5 +18,7 @@ __all__ = [
     "datasets",
     "load",
     "migration",
+    "rates",
+    "regression",
     "simulate",
 ]

@@ -5,8 +5,12 @@ Each table's `attrs["truth"]` holds the values that made it.
 
 from ecobayes.models.changepoint.simulate import changepoint
 from ecobayes.models.migration.simulate import migration
+from ecobayes.models.rates.simulate import rates
+from ecobayes.models.regression.simulate import regression
 
 __all__ = [
     "changepoint",
     "migration",
+    "rates",
+    "regression",
 ]

@@ -16,6 +16,14 @@ EXAMPLES = {
         lambda: ecobayes.simulate.changepoint(sites=6, years=24, seed=1),
         lambda table, **options: ecobayes.changepoint(table, **options),
     ),
+    "regression": (
+        lambda: ecobayes.simulate.regression(80, 8, seed=1),
+        lambda table, **options: ecobayes.regression(table, "y ~ x + (1 | site)", **options),
+    ),
+    "rates": (
+        lambda: ecobayes.simulate.rates(group_sd=0.6, slope=0.4, seed=1),
+        lambda table, **options: ecobayes.rates(table, groups="group", covariates="x", **options),
+    ),
 }
 
 

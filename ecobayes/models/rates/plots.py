@@ -1,0 +1,60 @@
+"""Figures of rates."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, StrMethodFormatter
+
+from ecobayes.core import drawing
+from ecobayes.core.summaries import pooled
+from ecobayes.models.rates import results
+
+if TYPE_CHECKING:
+    from ecobayes.core.fit import Fit
+    from ecobayes.models.rates.builder import Rates
+
+MOST_LINES = 300
+
+
+def shrinkage(model: "Rates", fit: "Fit") -> Figure:
+    """How far each unit moves from its raw rate, against its number of trials."""
+    rates = results.UnitRates(model, fit, fit.rng(), results.LEAST_DRAWS)
+    tried = np.flatnonzero(rates.tried)
+    estimate = np.concatenate([rates.mean(block) for block in rates.blocks(tried)])
+    trials, raw = rates.tried[tried], rates.won[tried] / rates.tried[tried]
+    figure, (ax,) = drawing.panels()
+    if len(trials) <= MOST_LINES:
+        ax.vlines(trials, raw, estimate, color=drawing.DATA, alpha=0.35, linewidth=0.7)
+    drawing.points(ax, trials, raw, color=drawing.ACCENT, marker="D", label="Raw")
+    drawing.points(ax, trials, estimate, color=drawing.FITTED, label="Estimated", zorder=3)
+    mean = pooled(fit, "mean_rate").mean()
+    ax.axhline(mean, color="black", linewidth=0.8, linestyle=":", label="Mean rate", zorder=4)
+    ax.set(xscale="log", xlabel="Trials", ylabel=_rate(model))
+    plain = StrMethodFormatter("{x:,.0f}")
+    ax.xaxis.set_major_formatter(plain)
+    ax.xaxis.set_minor_formatter(plain if trials.max() < 10 * trials.min() else NullFormatter())
+    legend = figure.legend(loc="outside upper center", ncols=3, frameon=False)
+    for handle in legend.legend_handles[:2]:
+        handle.set(alpha=1, sizes=[20])  # type: ignore[union-attr]
+    return figure
+
+
+def units(model: "Rates", fit: "Fit") -> Figure:
+    """The units in rank order, with 95% intervals."""
+    table = results.estimates(model, fit, 0.95)
+    few = len(table) <= drawing.MOST_LABELS
+    figure, (ax,) = drawing.panels(size=(6.5, max(2.5, 1.2 + 0.16 * len(table)) if few else 5))
+    drawing.ranked(ax, table, results.names(model), model.spec["columns"]["unit"] or "Unit")
+    if few:
+        raw = table.sort_values("mean", kind="stable")["raw"]
+        ax.plot(raw, range(len(raw)), "D", color=drawing.ACCENT, markersize=3, label="Raw")
+    mean = pooled(fit, "mean_rate").mean()
+    ax.axvline(mean, color="black", linewidth=0.8, linestyle=":", label="Mean rate")
+    ax.set_xlabel(f"{_rate(model)}, with 95% interval")
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def _rate(model: "Rates") -> str:
+    return drawing.literal(f"Rate of {model.spec['columns']['successes']}")

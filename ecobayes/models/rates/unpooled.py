@@ -1,0 +1,65 @@
+"""No pooling: each unit's posterior is a beta distribution, so nothing needs a sampler."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import xarray as xr
+
+from ecobayes.core import linear_results
+from ecobayes.core.density import Array
+from ecobayes.core.families import FAMILIES, LINKS
+from ecobayes.core.priors import Prior
+from ecobayes.core.summaries import pooled
+
+if TYPE_CHECKING:
+    from ecobayes.core.fit import Fit
+    from ecobayes.models.rates.builder import Rates
+
+MOST_DRAWN_UNITS = 500
+
+
+def shapes(prior: Prior) -> tuple[float, float]:
+    if prior.name == "beta":
+        return prior.arguments[0], prior.arguments[1]
+    if (prior.name, prior.bounds) != ("uniform", (0, 1)):
+        raise ValueError(f"With pooling='none' the prior for 'rate' is beta(a, b), not {prior}.")
+    return 1.0, 1.0
+
+
+def posterior(model: "Rates") -> tuple[Array, Array]:
+    """The shapes of each unit's beta distribution."""
+    a, b = shapes(model.priors["rate"])
+    won, tried = model.response.y, model.response.known["trials"]
+    return a + won, b + tried - won
+
+
+def moments(a: Array, b: Array) -> tuple[Array, Array]:
+    """The mean and variance of Beta(a, b)."""
+    return a / (a + b), a * b / ((a + b) ** 2 * (a + b + 1))
+
+
+def mean_rate(model: "Rates", shape: tuple[int, int], rng: np.random.Generator) -> Array:
+    """Draws of the units' average rate. All but the most uncertain are summed as one normal."""
+    a, b = posterior(model)
+    mean, variance = moments(a, b)
+    drawn, rest = np.split(np.lexsort([a, -variance]), [MOST_DRAWN_UNITS])
+    total = rng.beta(a[drawn], b[drawn], (*shape, len(drawn))).sum(axis=2)
+    return (total + rng.normal(mean[rest].sum(), np.sqrt(variance[rest].sum()), shape)) / len(a)
+
+
+def predictive(model: "Rates", fit: "Fit", rng: np.random.Generator) -> dict[str, xr.Dataset]:
+    won, tried = model.response.y, model.response.known["trials"]
+    linear_results.refuse_large_predictive(fit, len(won))
+    family, logit = FAMILIES["binomial"], LINKS["logit"].forward
+    rates = rng.beta(*posterior(model), (len(pooled(fit, "mean_rate")), len(won)))
+    eta = logit(rates.clip(1e-300, 1 - 1e-16))
+    imagined = model.priors["rate"].draw(rng, (linear_results.PRIOR_DRAWS, len(won)))
+    return linear_results.predictive_groups(
+        fit,
+        "successes",
+        won,
+        family.logp(won, eta, trials=tried),
+        family.draw(rng, eta, tried),
+        {"mean_rate": imagined.mean(axis=1)},
+        family.draw(rng, logit(imagined), tried),
+    )

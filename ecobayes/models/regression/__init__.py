@@ -1,0 +1,1 @@
+"""Generalised linear mixed models from an lme4-style formula."""

@@ -1,0 +1,193 @@
+"""The regression builder and its model."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ecobayes.core import linear_checks, linear_density, linear_results, summaries
+from ecobayes.core.columns import as_table, named_column
+from ecobayes.core.density import Array, Density
+from ecobayes.core.families import FAMILIES, LINKS
+from ecobayes.core.linear import Predictor, Response, rounded
+from ecobayes.core.messages import Note, choose
+from ecobayes.core.model import Effort, Model
+from ecobayes.core.priors import Prior, resolve
+from ecobayes.models.regression import checks, design, inputs, results, words
+from ecobayes.models.regression.formula import parse
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+    from ecobayes.core.fit import Fit
+
+MANY_ROWS = 20_000
+
+
+def regression(
+    data: Any,
+    formula: str,
+    *,
+    family: str = "gaussian",
+    link: str | None = None,
+    trials: str | float | None = None,
+    se: str | None = None,
+    priors: Mapping[str, str | float] | None = None,
+) -> "Regression":
+    """A generalised linear mixed model, from an lme4-style formula.
+
+    family: gaussian, student_t, bernoulli, binomial, beta_binomial, poisson, negative_binomial,
+        zero_inflated_poisson, zero_inflated_negative_binomial, gamma, lognormal or beta.
+    link: by default identity for gaussian and student_t, logit for probabilities, or else log.
+    trials: for binomial and beta_binomial, a column or one number. Or write cbind(k, n - k).
+    se: for gaussian and student_t, a column of the response's known standard errors.
+    priors: by the names that `summary()` shows, such as {"sigma": "half_normal(5)"}.
+
+    >>> birds = ecobayes.datasets.penguins()
+    >>> fit = ecobayes.regression(birds, "body_mass_g ~ sex + species + (1 | island)").fit()
+    >>> print(fit)
+    """
+    choose("family", family, ["bernoulli", *FAMILIES])
+    chosen = FAMILIES[inputs.distribution(family)]
+    link = chosen.links[0] if link is None else choose("link", link, chosen.links)
+    if trials is not None and (chosen.support != "successes" or family == "bernoulli"):
+        raise ValueError("trials= needs family='binomial' or 'beta_binomial'.")
+    if se is not None and chosen.support != "real":
+        raise ValueError("se= needs family='gaussian' or 'student_t'.")
+    table, parsed = as_table(data), parse(formula)
+    if trials is not None and not isinstance(trials, str):
+        table, trials = table.assign(**{(name := f"{trials:g} trials"): trials}), name
+    known = {
+        argument: f"`{named_column(table, column, argument)}`"
+        for argument, column in (("trials", trials), ("se", se))
+        if column is not None
+    }
+    table, sources, notes = inputs.read(table, parsed, known)
+    spec: dict[str, Any] = {"formula": " ".join(formula.split()), "family": family, "link": link}
+    spec |= {"response": parsed.response, "frozen_response": [], "known": known}
+    response = inputs.response(table, spec, learn=True)
+    coding = design.learn(parsed, table)
+    predictor = design.predictor(table, coding)
+    inputs.refuse_unanswerable(predictor, response, design.title(parsed.response))
+    arrays, levels = inputs.pack(table)
+    spec |= {"sources": sources, "levels": levels, "coding": coding}
+    notes += linear_checks.separation(predictor, response)
+    notes += linear_checks.few_groups(predictor.groupings)
+    resolved = resolve(_default_priors(predictor, response), priors)
+    return Regression(arrays, spec, resolved, tuple(notes))
+
+
+def _default_priors(predictor: Predictor, response: Response) -> dict[str, Prior]:
+    """Weak priors, scaled to the response as the link sees it."""
+    y, family = response.y, response.family
+    means = y + 0.5 * family.counts
+    if family.support == "successes":
+        means = (y + 0.5) / (response.known["trials"] + 1)
+    elif family.support == "real" and response.link == "log":
+        means = y.clip(np.abs(y).mean() / 100)
+    linked = LINKS[response.link].forward(means) - predictor.offset
+    scale = max(linked.std(), 0.0 if response.link in ("identity", "inverse") else 1.0)
+    noise = y.std() if family.support == "real" and response.link == "log" else scale
+    se = np.median(response.known.get("se", 0))
+    if response.link == "identity":
+        scale = max(scale, se)
+    defaults = predictor.priors(linked.mean(), scale)
+    defaults |= family.priors(rounded(max(noise, se)))
+    if se and any(len(grouping.levels) == len(y) for grouping in predictor.groupings):
+        # A group effect for each row already is the scatter beyond the standard errors.
+        defaults["sigma"] = replace(defaults["sigma"], name="fixed", arguments=(0.0,))
+    return defaults
+
+
+class Regression(Model, kind="regression"):
+    """An unfitted regression, as `ecobayes.regression` returns it.
+
+    >>> print(ecobayes.regression(ecobayes.datasets.penguins(), "body_mass_g ~ species"))
+    """
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The fitted rows, cleaned, with columns named as the formula spells them."""
+        return inputs.unpack(self.data, self.spec)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return design.predictor(self.table, self.spec["coding"])
+
+    @cached_property
+    def response(self) -> Response:
+        return inputs.response(self.table, self.spec)
+
+    def title(self) -> str:
+        return words.title(self)
+
+    def columns(self) -> Mapping[str, str]:
+        return words.columns(self)
+
+    def equations(self) -> list[str]:
+        return words.equations(self)
+
+    def density(self) -> Density:
+        graph = "ecobayes.models.regression.graph"
+        density, response, _ = linear_density.density(
+            graph, self.predictor, self.response, self.priors, merge=False
+        )
+        data = {"response": response.y, **response.known}
+        if response.family.parameters and response.family.support in ("counts", "successes"):
+            distinct, rows = np.unique(list(data.values()), axis=1, return_counts=True)
+            data |= {f"distinct_{name}": v for name, v in zip(data, distinct, strict=True)}
+            data["distinct_rows"] = rows.astype(float)
+        return replace(density, data={**density.data, **data})
+
+    def to_pymc(self) -> "pm.Model":
+        return linear_density.with_names(super().to_pymc(), self.predictor)
+
+    def effort(self) -> Effort:
+        effort = linear_density.effort(self.predictor, self.priors)
+        # With this much data the posterior is close to normal, and the draws to independent.
+        return replace(effort, draws=600, tune=200) if len(self.table) > MANY_ROWS else effort
+
+    def groups(
+        self, density: Density, draws: dict[str, Array], rng: np.random.Generator
+    ) -> dict[str, xr.Dataset]:
+        return linear_density.groups(self.predictor, self.response, draws)
+
+    def findings(self, fit: "Fit") -> list[str]:
+        return words.findings(self, fit)
+
+    def checks(self, fit: "Fit") -> list[Note]:
+        weak = linear_checks.uninformed(self.predictor.names, self.priors, fit)
+        return weak + checks.posterior_predictive(self, fit)
+
+    def tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]:
+        groups = partial(linear_results.groups_table, self.predictor.groupings)
+        return {"parameters": summaries.parameters} | ({"groups": groups} if groups.args[0] else {})
+
+    def plots(self) -> Mapping[str, Callable[..., Any]]:
+        from ecobayes.models.regression import plots
+
+        figures: dict[str, Callable[..., Any]] = {
+            "effects": partial(plots.effects, self),
+            "coefficients": partial(plots.coefficients, self),
+        }
+        if groupings := self.predictor.groupings:
+            figures["groups"] = partial(linear_results.groups_figure, groupings, words.scale(self))
+        return figures
+
+    def predict(
+        self,
+        fit: "Fit",
+        table: pd.DataFrame | None,
+        prob: float,
+        noise: bool,
+        rng: np.random.Generator,
+    ) -> pd.DataFrame:
+        return results.predict(self, fit, table, prob, noise, rng)
+
+    def predictive(self, fit: "Fit", rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        name = design.title(self.spec["response"])
+        return linear_results.predictive(self.predictor, self.response, self.priors, name, fit, rng)

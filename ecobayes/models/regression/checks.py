@@ -1,0 +1,55 @@
+"""Whether the model suits the data."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ecobayes.core.density import Array
+from ecobayes.core.linear_checks import TAIL, dispersion, replicate
+from ecobayes.core.messages import Note, count
+
+if TYPE_CHECKING:
+    from ecobayes.core.fit import Fit
+    from ecobayes.models.regression.builder import Regression
+
+MORE_SPREAD = {
+    "poisson": "Try family='negative_binomial'.",
+    "zero_inflated_poisson": "Try family='zero_inflated_negative_binomial'.",
+    "binomial": "Try family='beta_binomial'.",
+}
+MORE_ZEROS = {
+    "poisson": "Try family='negative_binomial' or 'zero_inflated_poisson'.",
+    "negative_binomial": "Try family='zero_inflated_negative_binomial'.",
+    "binomial": "Try family='beta_binomial'.",
+}
+
+
+def posterior_predictive(model: "Regression", fit: "Fit") -> list[Note]:
+    """Compare the data with tables simulated from the fit."""
+    response, name = model.response, model.response.family_name
+    normal = name in ("gaussian", "lognormal")
+    if not (normal or response.family.counts or np.max(response.known.get("trials", 0)) > 1):
+        return []
+    seen, expected, simulated = replicate(model.predictor, response, fit)
+    if normal:
+        return [_outliers(model, seen, expected)]
+    advice = MORE_SPREAD.get(name, "Look for outliers, or a missing predictor or group.")
+    zeros = _zeros(name, int((response.y == 0).sum()), (simulated == 0).sum(axis=1))
+    return [dispersion(seen, expected, advice), zeros]
+
+
+def _zeros(family: str, seen: int, expected: Array) -> Note:
+    lower, upper = np.quantile(expected, [0.025, 0.975])
+    detail = f"The data hold {count(seen, 'zero')}; the model expects {lower:,.0f} to {upper:,.0f}."
+    if seen > 1.05 * expected.mean() and (expected >= seen).mean() < TAIL:
+        return Note("excess zeros", False, f"Excess zeros. {detail} {MORE_ZEROS.get(family, '')}")
+    return Note("excess zeros", True, detail)
+
+
+def _outliers(model: "Regression", seen: Array, expected: Array) -> Note:
+    residuals = np.abs(seen.mean(axis=0))
+    row = model.table.index[residuals.argmax()]
+    detail = f"The farthest value, in row {row}, is {residuals.max():.1f} SDs from the model."
+    if (np.abs(expected).max(axis=1) >= np.abs(seen).max(axis=1)).mean() < TAIL:
+        return Note("outliers", False, f"{detail} Check it, or try family='student_t'.")
+    return Note("outliers", True, detail)
