@@ -1,0 +1,52 @@
+"""Other people's tracks: a reference answer, and a bracket that uses no model."""
+
+import numpy as np
+import pandas as pd
+import pyproj
+import pytest
+
+import ecobayes
+from benchmarks.migration_real import ANIMAL, CLEAR, POPULATIONS, VULTURE_HERDS, against_brackets
+from ecobayes.models.migration import layout
+
+pytestmark = pytest.mark.xdist_group("migration")
+
+
+def test_simulated_caribou_agree_with_stan(real_data):
+    fit = ecobayes.migration(pd.read_csv(real_data / "caribou_simulated.csv")).fit(seed=1)
+    table = fit.summary().set_index("parameter")
+    stan = {"departure": (119.8, 1.1), "departure_sd": (4.6, 0.9)}
+    stan |= {"duration": (22.7, 1.3), "duration_sd": (5.7, 1.1)}
+    for name, (mean, sd) in stan.items():
+        assert table.at[name, "mean"] == pytest.approx(mean, abs=sd / 2 if "_sd" in name else 1.5)
+        assert table.at[name, "sd"] == pytest.approx(sd, rel=0.25)
+    centres = fit.summary("ranges").drop_duplicates("range")
+    x, y = pyproj.Proj(3979)(centres["longitude"], centres["latitude"])
+    assert np.hypot(np.diff(x), np.diff(y)) / 1000 == pytest.approx(386, rel=0.02)
+
+
+def test_elk(real_data):
+    elk = ecobayes.datasets.elk()
+    assert (len(elk), elk[ANIMAL].nunique()) == (138_433, 31)
+    fit = ecobayes.migration(elk).fit(seed=1)
+    animals = fit.summary("animals")
+    assert against_brackets(elk, animals, *CLEAR["elk"])["inside"].mean() >= 0.85
+    labels = elk.groupby(ANIMAL)["migration.stage"].first().map({0: "resident", 1: "migrant"})
+    judged = animals.query("status != 'incomplete'").join(labels.rename("label"), on="animal")
+    # YL77 settled 23 km away; YL94 never went 10 km.
+    assert set(judged.dropna(subset="label").query("status != label")["animal"]) == {"YL77", "YL94"}
+
+
+def test_vultures_are_four_herds(real_data):
+    with pytest.raises(ecobayes.DataError, match="4 groups") as error:
+        ecobayes.migration(pd.read_csv(real_data / "vultures.csv.gz"))
+    for birds in POPULATIONS.values():
+        assert ", ".join(map(repr, birds)) + " (" in str(error.value)
+
+
+def test_vultures(real_data):
+    vultures = pd.read_csv(real_data / "vultures.csv.gz")
+    model = ecobayes.migration(vultures, herd=VULTURE_HERDS)
+    # The tracks' own dates, which spares compiling one more structure.
+    animals = layout.tracks(model.data, model.spec)
+    assert against_brackets(vultures, animals, *CLEAR["vultures"])["inside"].mean() >= 0.85
