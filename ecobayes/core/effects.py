@@ -18,18 +18,21 @@ def standard_normal(name: str, shape: Tensor) -> Tensor:
     return pm.Normal(f"{name}_z", 0.0, 1.0, shape=shape)
 
 
-def non_centred(name: str, sd: Tensor, information: Tensor, estimate: Tensor) -> Tensor:
+def non_centred(
+    name: str, sd: Tensor, information: Tensor, estimate: Tensor, shape: Tensor = None
+) -> Tensor:
     """Effects that are Normal(0, sd), one for each value of `information`.
 
     The textbook `sd * z` mixes badly when groups hold much data. So the location and scale are
     those of the posterior that each effect would have if its data were one observation,
     `estimate`, of precision `information`. Any values give the same model; good ones make it
-    quick. Zero information gives the textbook form.
+    quick. Zero information gives the textbook form. Give `shape`, from the data, if
+    `information` depends on parameters.
     """
     import pymc as pm
     import pytensor.tensor as pt
 
-    z = standard_normal(name, information.shape)
+    z = standard_normal(name, information.shape if shape is None else shape)
     weight = sd**2 * information
     standardised = sd * information * estimate / (1 + weight) + z / pt.sqrt(1 + weight)
     pm.Potential(f"{name}_shift", 0.5 * (z**2 - standardised**2 - pt.log1p(weight)).sum())
