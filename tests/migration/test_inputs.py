@@ -88,10 +88,10 @@ def test_times_are_read_however_they_are_written(clean):
 
 @pytest.mark.parametrize(("distance", "fix_hours"), [(20, 0.25), (400, 8), (10_000, 24)])
 def test_bad_fixes_are_dropped_and_counted(distance, fix_hours):
-    table = simulated(distance=distance, fix_hours=fix_hours, animals=3, origin=(20, -40))
+    table = simulated(distance=distance, fix_hours=fix_hours, animals=3, origin=(20, -20))
     assert set(notes(table)) == {"season"}
     messy = table.copy()
-    messy.loc[[20, 21, 70], "latitude"] -= distance / 111
+    messy.loc[[20, 21, 70], "longitude"] -= distance / 111
     messy.loc[[5, 6], ["longitude", "latitude"]] = 0
     messy.loc[9, "latitude"] = np.nan
     messy = pd.concat([messy, table[30:34]], ignore_index=True)

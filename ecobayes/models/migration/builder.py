@@ -17,6 +17,7 @@ from ecobayes.models.migration import status as statuses
 from ecobayes.models.migration.defaults import default_priors
 from ecobayes.models.migration.inputs import YEAR
 from ecobayes.models.migration.model import Migration
+from ecobayes.models.migration.overrides import Overrides
 from ecobayes.models.migration.seasons import Window
 from ecobayes.models.migration.status import Track
 
@@ -66,7 +67,11 @@ def migration(
             f"The table has {len(table):,} rows; the limit is {MOST_FIXES:,}. Positions are "
             "averaged by day, so a few fixes a day lose nothing."
         )
-    wanted = [covariates] if isinstance(covariates, str) else list(covariates or [])
+    wanted = (
+        [covariates]
+        if isinstance(covariates, str)
+        else [*(() if covariates is None else covariates)]
+    )
     if wanted and pooling == "none":
         raise ValueError("With pooling='none', herd-years share nothing for covariates to explain.")
     own = columns.named_columns(
@@ -81,24 +86,23 @@ def migration(
         fixes.notes + cleaned + herds.check(days, named="herd" in fixes.columns or herd is False)
     )
     names = values.encode(days["herd"])[1]
-    by_herd = [members for _, members in days.groupby("herd", observed=True)]
-    given = seasons.given(window, names)
-    windows = [w or seasons.find(members) for w, members in zip(given, by_herd, strict=True)]
-    notes += _season_notes(names, windows, given)
-
-    tracks = [_tracks(members, w) for members, w in zip(by_herd, windows, strict=True)]
+    set_by_user = Overrides.read(status, table, fixes.table)
+    windows, tracks = [], []
+    for name, own_window in zip(names, seasons.given(window, names), strict=True):
+        season, members, source = _season(days[days["herd"] == name], own_window, set_by_user)
+        whose = f"The season of {name}" if len(names) > 1 else "The season"
+        notes.append(Note("season", True, f"{whose} is {season}, {source}."))
+        windows.append(season)
+        tracks.append(members)
     _refuse_unusable(tracks, names, windows)
-    seasonal = _seasons_of(fixes.table, names, windows) if own or isinstance(status, str) else None
-    _apply(statuses.overrides(status, table, seasonal), tracks, names)
-    for members in tracks:
-        statuses.judge(members)
+    set_by_user.refuse_unknown(names, tracks)
 
     arrays, spec = layout.arrange(tracks)
     spec |= {"columns": fixes.columns, "herds": names, "windows": list(map(list, windows))}
     spec["pooling"] = pooling
     rows = layout.modelled(arrays, spec)
     if own:
-        rows = _with_covariates(rows, fixes.covariates, seasonal)
+        rows = _with_covariates(rows, fixes.covariates, _seasons_of(fixes.table, names, windows))
     spec["covariates"] = coding.learn(rows, own + trend) if len(rows) else []
     matrix = coding.matrix(rows, spec["covariates"])
     if matrix.size:
@@ -107,15 +111,25 @@ def migration(
     return Migration(arrays, spec, resolve(default_priors(arrays, spec), priors), tuple(notes))
 
 
-def _season_notes(
-    names: Sequence[Label], windows: Sequence[Window], given: Sequence[Window | None]
-) -> list[Note]:
-    notes = []
-    for name, window, own in zip(names, windows, given, strict=True):
-        source = "as given" if own else "found about the year's first range shift"
-        whose = f"The season of {name}" if len(names) > 1 else "The season"
-        notes.append(Note("season", True, f"{whose} is {window}, {source}."))
-    return notes
+def _season(
+    days: pd.DataFrame, given: Window | None, set_by_user: Overrides
+) -> tuple[Window, list[Track], str]:
+    """One herd's window, its judged tracks, and where the window came from."""
+
+    def judged(window: Window) -> list[Track]:
+        tracks = _tracks(days, window)
+        set_by_user.apply(days["herd"].iloc[0], tracks)
+        statuses.judge(tracks)
+        return tracks
+
+    if given:
+        return given, judged(given), "as given"
+    if found := seasons.find(days):
+        tracks = judged(found)
+        if sum(map(layout.testimony, tracks)) >= layout.ON_THE_WAY:
+            return found, tracks, "found about the year's first range shift"
+    whole = seasons.as_tracked(Window(1, seasons.YEAR), days)
+    return whole, judged(whole), "all that was tracked, because no shift of the herd stands out"
 
 
 def _tracks(days: pd.DataFrame, window: Window) -> list[Track]:
@@ -167,21 +181,6 @@ def _seasons_of(
         inside = (window.first <= day) & (day <= window.last + 1)
         parts.append(own[["herd", "animal"]].assign(year=year)[inside])
     return pd.concat(parts)
-
-
-def _apply(
-    given: Mapping[tuple[Any, ...], str], tracks: Sequence[Sequence[Track]], names: Sequence[Label]
-) -> None:
-    unused = dict(given)
-    for herd, members in zip(names, tracks, strict=True):
-        for track in members:
-            animal, year = track.animal, track.year
-            for key in ((animal,), (animal, year), (herd, animal, year)):
-                track.given = given.get(key, track.given)
-                unused.pop(key, None)
-    if unused:
-        absent = listing(key[0] if len(key) == 1 else key for key in unused)
-        raise DataError(f"status= names {absent}, but the tracks have no such animal or year.")
 
 
 def _with_covariates(

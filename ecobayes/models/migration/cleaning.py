@@ -14,6 +14,7 @@ JUMP = 3.0  # times the speed that the herd exceeds in 1% of steps
 STILL_SHARE = 0.2  # of the herd's usual daily step
 STILL_KM = 0.2  # well above a GPS's error
 STILL_DAYS = 5
+CARRIED = 3  # daily positions
 
 
 def daily_positions(fixes: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
@@ -88,22 +89,32 @@ def _jumps(fixes: pd.DataFrame) -> pd.Series:
 
 
 def _after_death(days: pd.DataFrame) -> Array:
-    """The days at the end of a track on which it no longer moved."""
+    """The days at the end of a track on which it no longer moved, but for being carried home."""
     points, dates = days[AXES].to_numpy(), days["date"].to_numpy("datetime64[D]").astype(int)
-    # How far the track is yet to get from where it ends.
-    reach, steps = np.zeros(len(days)), np.full(len(days), np.nan)
     tracks = by_collar(days)
+    steps = np.full(len(days), np.nan)
     for rows in tracks:
-        track = running_median(points[rows], 1)
-        from_end = space.length(track - np.median(track[-3:], axis=0))
-        reach[rows] = np.maximum.accumulate(from_end[::-1])[::-1]
-        steps[rows][1:] = space.length(np.diff(points[rows], axis=0))
-    alive = pd.Series(np.where(reach > STILL_KM, steps, np.nan))
-    usual = alive.groupby(days["herd"], observed=True).transform("median").to_numpy()
-    still = reach < np.minimum(STILL_SHARE * usual, STILL_KM)
+        alive = _still_since(points[rows], STILL_KM)
+        steps[rows][1:alive] = space.length(np.diff(points[rows][:alive], axis=0))
+    usual = pd.Series(steps).groupby(days["herd"], observed=True).transform("median").to_numpy()
     dead = np.zeros(len(days), bool)
     for rows in tracks:
-        lying = dates[rows][still[rows]]
-        if len(lying) >= 3 and lying[-1] - lying[0] >= STILL_DAYS:
-            dead[rows] = dates[rows] > lying[0]
+        radius, end = np.minimum(STILL_SHARE * usual[rows.start], STILL_KM), rows.stop
+        # A collar may lie in the field, travel for a few days, and then lie in an office.
+        for carried in (0, *range(CARRIED + 1)):
+            if (last := end - carried) <= rows.start:
+                break
+            first = rows.start + _still_since(points[rows.start : last], radius)
+            if last - first >= 3 and dates[last - 1] - dates[first] >= STILL_DAYS + 2 * carried:
+                end = first + 1
+        dead[end : rows.stop] = True
     return dead
+
+
+def _still_since(points: Array, radius: float) -> int:
+    """The first of the positions that stay within `radius` of where the track ends."""
+    near = space.length(points - np.median(points[-3:], axis=0)) < radius
+    # One position astray is the GPS's doing.
+    moving = np.flatnonzero(~near & ~np.r_[False, near[:-1]])
+    since = moving.max(initial=-1) + 1
+    return int(since + (since < len(near) and not near[since]))

@@ -92,7 +92,9 @@ def _leaving(day: Array, away: Array, distance: float, scatter: float) -> Array:
     last_near, gone = home.max(initial=0), np.flatnonzero(away <= far).max(initial=0) + 1
     forays = np.flatnonzero(away[:last_near] > far)
     returned = home[home > forays[-1]][0] if forays.size else 0
-    pace = (far - near) / (day[gone] - day[last_near])
+    # A gap in the track is no sign of slowness.
+    taken = min(day[gone] - day[last_near], (gone - last_near) * np.median(np.diff(day)))
+    pace = (far - near) / taken
     earliest = day[last_near] - np.ceil(1 + 1.5 * (near + 2 * scatter) / pace)
     return np.arange(max(day[returned], earliest), day[gone]) + 0.5
 

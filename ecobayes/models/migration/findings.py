@@ -61,7 +61,7 @@ def _one(row: pd.Series, draws: dict[str, Array]) -> list[str]:
         [calendar_day(days.mean(), year) for days in timing.reached(draws, share)]
         for share in (0.1, 0.9)
     )
-    return [
+    found = [
         f"In {year}, migrants left on average on {left} (day {draws['departure'].mean():.1f}; 95% "
         f"interval {left_within}) and arrived on {came} (day {draws['arrival'].mean():.1f}; 95% "
         f"interval {came_within}). They took {printing.estimate(draws['duration'], 'days')}. The "
@@ -69,6 +69,7 @@ def _one(row: pd.Series, draws: dict[str, Array]) -> list[str]:
         f"Animals differ: the middle 80% left between {early[0]} and {late[0]}, and arrived "
         f"between {early[1]} and {late[1]}.",
     ]
+    return found if row["durations_seen"] >= results.FEW else found[:1]
 
 
 def _row(herd_years: pd.DataFrame, draws: dict[str, Array]) -> dict[str, str]:

@@ -13,7 +13,7 @@ from ecobayes.models.migration.timing import QUANTITIES, SHIFTED, Structure
 
 def build(structure: Structure, data: Mapping[str, Tensor], prior: Callable[..., Tensor]) -> None:
     if not structure.migrants:
-        pm.Potential("residents", data["residents"] * pt.log1p(-prior("share_migrating")))
+        pm.Potential("stayed", data["residents"] * pt.log1p(-prior("share_migrating")))
         return
     if structure.levels:
         linked = _pooled(structure, data, prior)
@@ -59,12 +59,13 @@ def _effects(
     total = 0
     for i, (level, sd) in enumerate(sds.items()):
         name, precision, estimate = f"{level}_{kind}", information, unexplained - total
+        shape = (data[f"{level}s"], 2)
         finer = list(sds.values())[i + 1 :]  # the last level has one effect for each herd-year
         if finer:
-            members = pt.zeros((data[f"{level}s"], 2))[data[level]]
+            members = pt.zeros(shape)[data[level]]
             weight = information / (1 + information * sum(other**2 for other in finer))
             precision = members.inc(weight)
             estimate = members.inc(weight * estimate) / precision
-        effects = pm.Deterministic(name, non_centred(name, sd, precision, estimate))
+        effects = pm.Deterministic(name, non_centred(name, sd, precision, estimate, shape))
         total += effects[data[level]] if finer else effects
     return total

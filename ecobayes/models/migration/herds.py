@@ -13,6 +13,8 @@ NEAR = 0.15  # of the distance that the longer tracks span
 # Short migrants and residents may be spread wider than that: by half the span, or by several
 # times the spacing between animals, up to a limit.
 SPREAD, SPACINGS, WIDEST_KM = 0.5, 8, 150
+# Groups tracked together for fewer weeks than this must be several times further apart.
+SHARED_WEEKS, FURTHER = 4, 3
 MOST_LISTED = 30
 
 
@@ -57,12 +59,23 @@ def _groups(days: pd.DataFrame) -> Array:
     reach = max(NEAR * span, min(max(SPREAD * span, SPACINGS * spacing), WIDEST_KM), 1e-3)
     week = days["date"].dt.day_of_year.to_numpy() // 7
     group = _linked(animal, np.column_stack([points / reach, 2 * week]))
-    # Animals tracked in weeks of their own can be compared by place alone.
-    alone = pd.Series(group).groupby(week).transform("nunique").to_numpy() == 1
-    for own in np.setdiff1d(group, group[~alone]):
-        near = KDTree(points[group == own]).query(points, distance_upper_bound=reach)[0] < np.inf
-        group[np.isin(group, group[near])] = own
+    if group.max() < MOST_LISTED:
+        _join_fragments(group, points / reach, week)
     return np.unique(group, return_inverse=True)[1]
+
+
+def _join_fragments(group: Array, points: Array, week: Array) -> None:
+    """Compare by place alone a group that lies along another, or was seldom tracked beside one."""
+    from scipy.spatial import KDTree
+
+    for own in np.unique(group):
+        inside = group == own
+        if inside.all() or not inside.any():
+            continue
+        gaps, nearest = KDTree(points[~inside]).query(points[inside], distance_upper_bound=FURTHER)
+        seldom = len(np.intersect1d(week[inside], week[~inside])) < SHARED_WEEKS
+        if np.median(gaps) < 1 or (seldom and gaps.min() < FURTHER):
+            group[inside] = group[~inside][nearest[gaps.argmin()]]
 
 
 def _linked(animal: Array, points: Array) -> Array:

@@ -32,9 +32,8 @@ def arrange(herds: Sequence[Sequence[Track]]) -> tuple[xr.Dataset, dict[str, Any
     })  # fmt: skip
     table["animal"], animals = pd.factorize(np.array([t.animal for t in tracks], dtype=object))
     table["reason"], reasons = pd.factorize(np.array([t.reason for t in tracks], dtype=object))
-    seen = table["departure_seen"] + table["arrival_seen"]
-    herd_year = [table["herd"], table["year"]]
-    dated = seen.map({0: 0, 1: 1, 2: ON_THE_WAY}).groupby(herd_year).transform("sum") >= ON_THE_WAY
+    shown = pd.Series(list(map(testimony, tracks))).groupby([table["herd"], table["year"]])
+    dated = shown.transform("sum") >= ON_THE_WAY
     table["group"] = (
         table[dated].groupby(["herd", "year"]).ngroup().reindex(table.index, fill_value=-1)
     )
@@ -47,9 +46,7 @@ def arrange(herds: Sequence[Sequence[Track]]) -> tuple[xr.Dataset, dict[str, Any
     known = [cells.of_track(track, share) for track, share in zip(tracks, shares, strict=True)]
     table["stay"] = [stay for _, stay in known]
     sketched = [_sketched(track) for track in tracks]
-    table[["departure", "arrival", "variance", "autocorrelation"]] = [
-        dates for dates, _ in sketched
-    ]
+    table[["departure", "arrival", "variance"]] = [dates for dates, _ in sketched]
     number = np.arange(len(tracks), dtype=np.int32)
     arrays = {f"track_{name}": ("track", column.to_numpy()) for name, column in table.items()} | {
         "track_centres": (("track", "end", "axis"), np.array([centres for _, centres in sketched])),
@@ -59,14 +56,21 @@ def arrange(herds: Sequence[Sequence[Track]]) -> tuple[xr.Dataset, dict[str, Any
         "position_day": ("position", np.concatenate([t.day for t in tracks]).astype(np.int16)),
         "position_degrees": (("position", "axis"), np.vstack([t.degrees for t in tracks])),
     }
-    return xr.Dataset(arrays), {"animals": animals.tolist(), "reasons": reasons.tolist()}
+    # Among names, a number is a name too.
+    names = [str(a) for a in animals] if any(isinstance(a, str) for a in animals) else list(animals)
+    return xr.Dataset(arrays), {"animals": names, "reasons": reasons.tolist()}
+
+
+def testimony(track: Track) -> int:
+    """How much a track shows of a migration, in animals seen on the way."""
+    return (0, 1, ON_THE_WAY)[track.departure_seen + track.arrival_seen]
 
 
 def _sketched(track: Track) -> tuple[list[float], Array]:
-    """Dates by the track alone, their variance and its autocorrelation; its centres in degrees."""
+    """Dates by the track alone and their variance; its two centres in degrees."""
     if not (track.evidence and (sketch := track.sketch)):
-        return [np.nan] * 4, np.full((2, 2), np.nan)
-    dates = [sketch.departure, sketch.arrival, track.evidence.variance(), sketch.autocorrelation]
+        return [np.nan] * 3, np.full((2, 2), np.nan)
+    dates = [sketch.departure, sketch.arrival, track.evidence.variance()]
     return dates, space.from_plane(sketch.centres, track.centre)
 
 

@@ -103,6 +103,9 @@ class Migration(Model, kind="migration"):
         return Density(graph, structure, data, priors, start)
 
     def effort(self) -> Effort:
+        # With few animals and no pooling, a mean and its spread make a funnel.
+        if "departure" in self.priors and rough(self.data, self.spec)["seen"].min() < 5:
+            return Effort(draws=2000, tune=800, target_accept=0.98)
         return Effort(target_accept=0.9)
 
     def groups(

@@ -31,10 +31,9 @@ def _select(tracks: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
     for name, given in wanted.items():
         if given is not None:
             several = given if isinstance(given, list | tuple | np.ndarray | pd.Series) else [given]
-            valid = tracks[name].unique().tolist()
-            tracks = tracks[
-                tracks[name].isin([choose(name, values.label(v), valid) for v in several])
-            ]
+            written = tracks[name].astype(str)
+            chosen = [choose(name, str(values.label(v)), written.unique()) for v in several]
+            tracks = tracks[written.isin(chosen)]
     return tracks
 
 

@@ -74,7 +74,7 @@ def predict(
     result.loc[able, names] = np.hstack(found)[case]
     if not levels:
         for date in DATES:
-            unseen = ~results.known(seen.fillna(0), date)
+            unseen = ~results.known(seen, date)
             result.loc[unseen, [name for name in names if name.startswith(date)]] = np.nan
     return result
 

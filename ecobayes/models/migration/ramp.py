@@ -12,7 +12,7 @@ from ecobayes.models.migration.space import length
 
 MEDIAN_RADIUS = 1.1774  # of a circular normal, in SDs
 RADIUS_95 = 2.4477
-MOST_AUTOCORRELATION = 0.9
+MOST_AUTOCORRELATION = 0.99
 LEAST_FOR_SCATTER = 5  # positions
 STAY = 30  # days away that make a range, and not a foray
 
@@ -43,9 +43,9 @@ class Sketch:
         return float(length(self.centres[1] - self.centres[0]))
 
     @property
-    def separate(self) -> bool:
-        """Whether the circles that hold 95% of each range do not touch."""
-        return self.distance > RADIUS_95 * self.scatters.sum()
+    def separation(self) -> float:
+        """Above 1, the circles that hold 95% of each range do not touch."""
+        return self.distance / (RADIUS_95 * self.scatters.sum())
 
     @classmethod
     def given(cls, day: Array, place: Array, departure: float, arrival: float) -> Self:
@@ -72,7 +72,8 @@ def sketch(day: Array, place: Array) -> Sketch:
     smooth[1:-1] = running_median(place, 1)[1:-1]
     if end := _before_return(day, smooth):
         outward = Sketch.given(day[:end], place[:end], *_least_squares(day[:end], smooth[:end]))
-        if outward.separate and day[end - 1] - outward.departure >= STAY:
+        # Having chosen the best part of the track, ask more of it.
+        if outward.separation > 2 and day[end - 1] - outward.departure >= STAY:
             return outward
     return Sketch.given(day, place, *_least_squares(day, smooth))
 

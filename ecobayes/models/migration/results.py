@@ -60,7 +60,7 @@ def census(tracks: pd.DataFrame) -> pd.DataFrame:
         "No migrants, so no dates.": table["group"] < 0,
         "No animal was seen to arrive, so no arrival or duration.": table["arrivals_seen"] == 0,
         "No animal was seen to leave, so no departure or duration.": table["departures_seen"] == 0,
-        "Few migrants, so the dates lean on other herd-years or the priors.": fewest < FEW,
+        "Few migrants, so dates and ranges lean on other herd-years or the priors.": fewest < FEW,
     }
     return table.assign(note=np.select(list(notes.values()), list(notes), ""))
 

@@ -24,7 +24,7 @@ LONGEST_GAP = 60  # days; across a longer one, nothing is known of when an anima
 BUSY = 0.2  # of the way from the herd's quiet pace to its peak
 ONWARD = 0.6  # of a bout's own length must add to a shift, for it to be part of that shift
 MAJOR = 1 / 3  # of the year's longest shift
-MARGIN = 60  # days on each range
+LEAST_MARGIN, MARGIN = 20, 60  # days on each range
 SHORTEST = 14  # days
 
 
@@ -98,8 +98,8 @@ def _day(written: Any) -> int:
     return datetime.date(2001, month, 28 if (month, day) == (2, 29) else day).timetuple().tm_yday
 
 
-def find(days: pd.DataFrame) -> Window:
-    """The window about one herd's first range shift of the year."""
+def find(days: pd.DataFrame) -> Window | None:
+    """The window about one herd's first range shift of the year, if it moves at all."""
     moves, tracked = _moves(days)
     # Few animals are no reason to rate their pace higher.
     weight = 1 / np.maximum(tracked, max(tracked.max() / 4, 1))
@@ -107,12 +107,12 @@ def find(days: pd.DataFrame) -> Window:
     pace = space.length(moves).sum(axis=0)
     pace = (np.roll(pace, 1) + 2 * pace + np.roll(pace, -1)) / 4
     if not pace.any():
-        return Window(1, YEAR)
+        return None
     quiet = np.quantile(pace[tracked > 0], 0.25)
     busy = pace > quiet + BUSY * (pace.max() - quiet)
     starts, ends = (np.flatnonzero(edge & ~np.roll(edge, 1)) for edge in (busy, ~busy))
     if not starts.size:
-        return Window(1, YEAR)
+        return None
     bouts = [(int(s), int(s + ((ends - s) % STEPS).min())) for s in starts]
     two_years = np.concatenate([moves[:-1], moves[1:]], axis=1)
 
@@ -146,9 +146,14 @@ def find(days: pd.DataFrame) -> Window:
     start, end = np.array(shifts[i]) - STEPS * int(peaks[i] // STEPS)
     before = (start - shifts[i - 1][1]) % STEPS
     after = (shifts[(i + 1) % len(shifts)][0] - end) % STEPS
-    first = STEP * start - min(MARGIN, STEP * before // 2) + 1
-    window = Window(int(first), int(STEP * end + min(MARGIN, STEP * after // 2)))
-    # No wider than the tracks.
+    # To the middle of each lull; but a short lull is all needed, to see the animals at rest.
+    lulls = STEP * np.array([before, after])
+    early, late = np.clip(lulls // 2, np.minimum(lulls, LEAST_MARGIN), MARGIN)
+    return as_tracked(Window(int(STEP * start - early + 1), int(STEP * end + late)), days)
+
+
+def as_tracked(window: Window, days: pd.DataFrame) -> Window:
+    """The window, no wider than the tracks."""
     dates, year = days["date"].dt, window.year_of(days["date"])
     day = dates.day_of_year - (dates.is_leap_year & (dates.month > 2)) + YEAR * (dates.year - year)
     if day.min() < window.last and day.max() > window.first:

@@ -122,7 +122,7 @@ def _locations(
         )
     columns, means = [], []
     for end in (0, 1):
-        prior = spreads[end] + np.eye(2) * (np.nanmean(scatters[:, 0]) ** 2 + 1e-9)
+        prior = spreads[end] + np.eye(2) * (squares[:, 0].mean() / max(free[:, 0].mean(), 1) + 1e-9)
         mean, covariance = _bivariate_normal(own_centres[:, seen[:, end], end], prior, rng)
         means.append(space.from_plane(mean, origins[end]))
         # Kept on one side of the date line, so that draws can be averaged.
@@ -157,11 +157,19 @@ def _animal(
     ranging = (stays @ (places**2).sum(axis=2)[..., None])[..., 0] - days * (centres**2).sum(axis=2)
     ranging = np.maximum(ranging, 0)
 
-    # Correlated positions are worth fewer independent ones.
-    memory = track.autocorrelation ** np.median(np.diff(day))
-    worth = np.maximum(days * (1 - memory) / (1 + memory), 1)
-    about_centre = (days * (1 - 1 / worth))[seen].sum(axis=0)
-    variance = ranging[seen].sum(axis=0) / np.maximum(2 * about_centre, 1)
+    # Correlated positions are worth fewer independent ones. The size of the steps between them
+    # ties their correlation to their variance.
+    steps = (stays[..., 1:] & stays[..., :-1])[seen].any(axis=0)
+    half_step = (
+        steps @ space.length(np.diff(places[0], axis=0)) ** 2 / np.maximum(4 * steps.sum(axis=1), 1)
+    )
+    most = ramp.MOST_AUTOCORRELATION ** np.median(np.diff(day))
+    memory = np.zeros(len(pairs))
+    for _ in range(4):
+        worth = np.maximum(days * (1 - memory) / (1 + memory), np.minimum(days, 2))
+        about_centre = (days * (1 - 1 / worth))[seen].sum(axis=0)
+        variance = ranging[seen].sum(axis=0) / np.maximum(2 * about_centre, 1)
+        memory = np.clip(1 - half_step / (variance + 1e-12), 0, most)
     error = np.sqrt(variance / worth)[:, pair, None]
     drawn = centres[:, pair] + error * rng.standard_normal((2, len(pair), 2))
     free_ranging = 2 * about_centre * (1 - memory**2) / (1 + memory**2)

@@ -1,24 +1,19 @@
 """Tell migrants from residents, and find what an incomplete track still knows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from ecobayes.core import columns, values
 from ecobayes.core.dates import calendar_day
 from ecobayes.core.density import Array
-from ecobayes.core.messages import DataError, count, listing
+from ecobayes.core.messages import count
 from ecobayes.core.values import Label
 from ecobayes.models.migration import evidence, ramp, space
 from ecobayes.models.migration.evidence import Evidence
 from ecobayes.models.migration.ramp import Sketch
 
 STATUSES = MIGRANT, RESIDENT, INCOMPLETE = ("migrant", "resident", "incomplete")
-SPELLINGS = {name: name for name in STATUSES} | {"1": MIGRANT, "true": MIGRANT}
-SPELLINGS |= {"0": RESIDENT, "false": RESIDENT}
 LEAST_POSITIONS = 4
 # Days at rest that show a range: a few if the animal has come as far as most, or else more.
 BRIEF, SETTLED, AS_FAR_AS_MOST = 3, 14, 0.8
@@ -62,40 +57,6 @@ class Track:
         return calendar_day(day, self.year)
 
 
-def overrides(status: Any, table: pd.DataFrame, seasonal: Any) -> dict[tuple[Any, ...], str]:
-    """Statuses by (animal,), (animal, year) or (herd, animal, year).
-
-    For a column of `table`, `seasonal` gives those three for the rows that lie in a season.
-    """
-    if status is None:
-        return {}
-    if isinstance(status, Mapping):
-        keys = [key if isinstance(key, tuple) else (key,) for key in status]
-        words = pd.Series(list(status.values()), name="status=", dtype=object)
-    elif isinstance(status, pd.DataFrame):
-        status = columns.as_table(status)
-        by = [
-            n for n in ("herd", "animal", "year") if n == "animal" or columns.matching(status, [n])
-        ]
-        by = by if "year" in by else ["animal"]
-        names = columns.named_columns(status, by, "status=")
-        keys = list(status[names].itertuples(index=False, name=None))
-        words = status[columns.named_column(status, "status", "status=")]
-    else:
-        words = table[columns.named_column(table, status, "status")].loc[seasonal.index]
-        rows = seasonal.assign(word=words).dropna(subset="word").drop_duplicates()
-        keys, words = list(rows.iloc[:, :3].itertuples(index=False, name=None)), words[rows.index]
-    written = values.text(words).str.lower().str.removesuffix(".0")
-    cause = f"which is not a status. Use {listing(STATUSES)}, or 1 and 0 for the first two."
-    values.refuse(words, written.notna() & ~written.isin(list(SPELLINGS)), cause)
-    found: dict[tuple[Any, ...], str] = {}
-    for key, word in zip(keys, written, strict=True):
-        key = tuple(map(values.label, key))
-        if not pd.isna(word) and found.setdefault(key, SPELLINGS[word]) != SPELLINGS[word]:
-            raise DataError(f"status= gives two statuses for {listing(key)}. Keep one.")
-    return found
-
-
 def judge(tracks: Sequence[Track]) -> None:
     """Give each track of one herd its status, reason and evidence."""
     for track in tracks:
@@ -103,7 +64,7 @@ def judge(tracks: Sequence[Track]) -> None:
     shifts = [
         t.sketch for t in tracks if t.sketch and t.evidence and min(_rests(t.sketch)) >= SETTLED
     ]
-    slight = SLIGHT * np.quantile([s.distance for s in shifts], 0.75) if shifts else 0.0
+    slight = SLIGHT * np.quantile([s.distance for s in shifts], 0.9) if shifts else 0.0
     distances = [s.distance for s in shifts if s.distance >= slight]
     usual = float(np.median(distances)) if distances else None
     for track in tracks:
@@ -130,7 +91,7 @@ def _weigh(track: Track) -> None:
     track.sketch = ramp.sketch(track.day, space.to_plane(track.degrees, track.centre))
     furthest = space.length(track.sketch.place - np.median(track.sketch.place, axis=0)).max()
     track.reason = f"It kept to one range, going at most {_km(furthest)} from its middle"
-    if track.sketch.separate:
+    if track.sketch.separation > 1:
         sketch, found = evidence.weigh(track.sketch)
         if _is_foray(track, sketch):
             track.reason = f"It made a foray of {_km(sketch.distance)} and came back"
