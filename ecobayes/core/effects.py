@@ -40,7 +40,7 @@ def non_centred(
 
 
 def non_centred_together(
-    name: str, factor: Tensor, information: Tensor, score: Tensor, size: int
+    name: str, factor: Tensor, information: Tensor, score: Tensor, precision: Tensor, size: int
 ) -> Tensor:
     """`non_centred` for `size` effects in each group, with covariance `factor @ factor.T`.
 
@@ -50,18 +50,18 @@ def non_centred_together(
     import pymc as pm
     import pytensor.tensor as pt
 
-    z = standard_normal(name, (size, score.shape[1]))
-    half = (factor.T @ information.reshape((size, -1))).reshape(information.shape)
-    precision = factor.T @ half.transpose(1, 0, 2).reshape((size, -1))
-    precision = precision.reshape(information.shape) + np.eye(size)[:, :, None]
-    pull = factor.T @ score
+    z = standard_normal(name, (size, information.shape[2]))
+    half = (factor[:, :, None, None] * information[:, None]).sum(axis=0)
+    matrix = (factor[None, :, :, None] * half[:, :, None]).sum(axis=1)
+    matrix = precision * matrix + np.eye(size)[:, :, None]
+    pull = precision * (factor[:, :, None] * score[:, None]).sum(axis=0)
     # Gaussian elimination, in all groups at once, gives each effect given those before it.
     steps = []
     for j in reversed(range(size)):
-        pivot, slopes = precision[j, j], precision[j, :j] / precision[j, j]
+        pivot, slopes = matrix[j, j], matrix[j, :j] / matrix[j, j]
         steps.append((pivot, slopes, pull[j] / pivot))
         pull = pull[:j] - slopes * pull[j]
-        precision = precision[:j, :j] - slopes[:, None] * precision[j, :j]
+        matrix = matrix[:j, :j] - slopes[:, None] * matrix[j, :j]
     rows: list[Tensor] = []
     for j, (pivot, slopes, location) in enumerate(reversed(steps)):
         earlier = sum(slopes[i] * row for i, row in enumerate(rows))
@@ -69,7 +69,7 @@ def non_centred_together(
     standardised = pt.stack(rows)
     stretch = sum(pt.log(pivot).sum() for pivot, _, _ in steps)
     pm.Potential(f"{name}_shift", 0.5 * ((z**2 - standardised**2).sum() - stretch))
-    return factor @ standardised
+    return (factor[:, :, None] * standardised).sum(axis=1)
 
 
 def correlation_factor(partial: Tensor, size: int) -> Tensor:

@@ -80,7 +80,7 @@ def density(
 
     sampled, start = dict(mode.priors), {"whitened": np.zeros(len(centre)), **mode.parameters}
     for k, grouping in enumerate(mode.groupings):
-        own, own_start = _grouping_inputs(mode, k, design)
+        own, own_start = _grouping_inputs(mode, k, design, means)
         data |= {
             f"group{k}_{name}": v for name, v in (own | {"uncentring": uncentrings[k]}).items()
         }
@@ -168,12 +168,14 @@ def _typical_rows(mode: "Mode") -> dict[str, Any]:
     return {"typical_eta": eta[rows], "typical_information": information[rows].sum(), **known}
 
 
-def _grouping_inputs(mode: "Mode", k: int, design: Array) -> tuple[dict[str, Any], dict[str, Any]]:
+def _grouping_inputs(
+    mode: "Mode", k: int, design: Array, means: Array
+) -> tuple[dict[str, Any], dict[str, Any]]:
     from ecobayes.core.linear_mode import totals
 
     grouping, loadings = mode.groupings[k], mode.loadings(k)
     crossed = [j for j in range(k + 1, len(mode.groupings)) if j not in mode.inner[k]]
-    left = mode.working - mode.design @ mode.coefficients - sum(map(mode.contribution, crossed))
+    left = mode.working + design @ means - sum(map(mode.contribution, crossed))
     size, parts = len(grouping.terms), _sources(mode, loadings[:, :1], mode.inner[k])
     data = {
         "codes": grouping.codes,
@@ -181,7 +183,7 @@ def _grouping_inputs(mode: "Mode", k: int, design: Array) -> tuple[dict[str, Any
         "loadings": loadings.T,
         "information": totals(grouping, loadings, grouping.values),
         "score": totals(grouping, loadings, left[:, None])[:, 0],
-        "coupling": totals(grouping, loadings, design).swapaxes(0, 1).reshape(design.shape[1], -1),
+        "coupling": totals(grouping, loadings, design).swapaxes(0, 1),
         "shares": _shares(mode, np.ravel(parts)),
     }
     start: dict[str, Any] = {"z": np.zeros((size, len(grouping.levels)))}

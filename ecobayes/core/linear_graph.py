@@ -34,8 +34,7 @@ def predictor(
     for k, (size, plain, correlated) in enumerate(structure["groupings"]):
         name = f"group{k}"
         own = {key.partition("_")[2]: data[key] for key in data if key.startswith(f"{name}_")}
-        shift = (coefficients - data["centre"]) @ own["coupling"]
-        score = own["score"] - shift.reshape(own["score"].shape)
+        score = own["score"] - (coefficients[:, None, None] * own["coupling"]).sum(axis=0)
         if parts:
             taken = [
                 pt.zeros_like(own["score"][j])[own["codes"]].inc(own["loadings"][j] * sum(parts))
@@ -56,7 +55,7 @@ def _coefficients(own_priors: Any, data: Mapping[str, Tensor], variances: Tensor
     whitened = pm.Flat("whitened", shape=data["centre"].shape)
     share = data["prior_share"]
     precision = share + (1 - share) / (data["shares"] * variances).sum(axis=1)
-    coefficients = data["centre"] + data["axes"] @ (whitened / pt.sqrt(precision))
+    coefficients = data["centre"] + (data["axes"] * (whitened / pt.sqrt(precision))).sum(axis=1)
     distance = (coefficients - data["prior_means"]) / data["prior_sds"]
     logp = -0.5 * (data["prior_is_normal"] * distance**2 + pt.log(precision)).sum()
     rate = None
@@ -73,7 +72,7 @@ def _coefficients(own_priors: Any, data: Mapping[str, Tensor], variances: Tensor
         arguments = {a: data[f"own{i}_arguments"][j] for j, a in enumerate(distribution.arguments)}
         logp += pm.logp(getattr(pm, distribution.pymc).dist(**arguments), value) + stretch
     pm.Potential("coefficient_priors", logp)
-    reported = data["report"] @ coefficients + data["report_held"]
+    reported = (data["report"] * coefficients).sum(axis=1) + data["report_held"]
     pm.Deterministic("coefficients", reported if rate is None else reported[0].set(rate))
     return coefficients
 
@@ -106,7 +105,8 @@ def _effects(
     size, information = len(sds), own["information"]
     if size == 1:
         information = information[0, 0] + 1e-100
-        drawn = effects.non_centred(name, sds[0], precision * information, score[0] / information)
+        estimate, shape = score[0] / information, information.shape
+        drawn = effects.non_centred(name, sds[0], precision * information, estimate, shape)
         pm.Deterministic(f"{name}_sds", pt.stack(sds))
         pm.Deterministic(f"{name}_effects", drawn[None])
         return [drawn]
@@ -116,9 +116,7 @@ def _effects(
         unit = pm.Beta(f"{name}_partial", shapes, shapes, shape=shapes.shape)
         partial = partial[own["places"][0], own["places"][1]].set(2 * unit - 1)
     factor = pt.stack(sds)[:, None] * effects.correlation_factor(partial, size)
-    drawn = effects.non_centred_together(
-        name, factor, precision * information, precision * score, size
-    )
+    drawn = effects.non_centred_together(name, factor, information, score, precision, size)
     reported = own["uncentring"] @ factor
     spreads = pm.Deterministic(f"{name}_sds", pt.sqrt((reported**2).sum(axis=1)))
     scaled = reported / (spreads[:, None] + 1e-300)
