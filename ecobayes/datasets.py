@@ -55,7 +55,7 @@ def lilac() -> pd.DataFrame:
 
 
 def caribou() -> pd.DataFrame:
-    """Simulated spring tracks of one caribou herd, 2015 to 2018, with residents and deaths.
+    """Simulated spring tracks of one caribou herd, 2015 to 2020, with residents and deaths.
 
     Columns: herd, animal, timestamp, longitude, latitude, and a climate index for each year.
 

@@ -76,10 +76,10 @@ print(herd_years[shown].round({"duration": 1, "distance": 0}))
 
 for row in herd_years.dropna(subset="departure").nlargest(1, "migrants").itertuples():
     print(
-        f"In {row.year}, mean departure was {row.departure_date:%d %B} (95% interval "
-        f"{row.departure_date_lower:%d %B} to {row.departure_date_upper:%d %B}). A tenth of the "
-        f"migrants had left by {row.departure_10_date:%d %B}, and nine tenths by "
-        f"{row.departure_90_date:%d %B}."
+        f"In {row.year}, mean departure was {row.departure_date:%d %b} (95% interval "
+        f"{row.departure_date_lower:%d %b} to {row.departure_date_upper:%d %b}). A tenth of the "
+        f"migrants had left by {row.departure_10_date:%d %b}, and nine tenths by "
+        f"{row.departure_90_date:%d %b}."
     )
 
 # %% [markdown]

@@ -9,7 +9,7 @@ import xarray as xr
 
 from ecobayes.core import columns, values
 from ecobayes.core import covariates as coding
-from ecobayes.core.messages import DataError, Note, choose, listing
+from ecobayes.core.messages import DataError, Note, choose, count, listing
 from ecobayes.core.priors import resolve
 from ecobayes.core.values import Label
 from ecobayes.models.migration import cleaning, herds, inputs, layout, ramp, seasons, space
@@ -22,7 +22,7 @@ from ecobayes.models.migration.seasons import Window
 from ecobayes.models.migration.status import Track
 
 MOST_FIXES = 30_000_000
-MOST_TRACKS = 100_000
+MOST_ANIMALS = 50_000
 
 
 def migration(
@@ -81,6 +81,7 @@ def migration(
     fixes = inputs.read(
         table, animal=animal, time=time, x=x, y=y, crs=crs, herd=herd, covariate_columns=own
     )
+    _refuse_row_numbers(fixes)
     days, cleaned = cleaning.daily_positions(fixes.table)
     notes = (
         fixes.notes + cleaned + herds.check(days, named="herd" in fixes.columns or herd is False)
@@ -94,7 +95,7 @@ def migration(
         notes.append(Note("season", True, f"{whose} is {season}, {source}."))
         windows.append(season)
         tracks.append(members)
-    _refuse_unusable(tracks, names, windows)
+    _refuse_empty(tracks, windows)
     set_by_user.refuse_unknown(names, tracks)
 
     arrays, spec = layout.arrange(tracks)
@@ -152,20 +153,21 @@ def _tracks(days: pd.DataFrame, window: Window) -> list[Track]:
     return sorted(tracks, key=lambda track: track.year)
 
 
-def _refuse_unusable(
-    tracks: Sequence[Sequence[Track]], names: Sequence[Label], windows: Sequence[Window]
-) -> None:
-    lengths = [len(track.day) for members in tracks for track in members]
-    if max(lengths) < statuses.LEAST_POSITIONS:
-        seasons_used = listing(dict.fromkeys(map(str, windows)))
+def _refuse_row_numbers(fixes: inputs.Fixes) -> None:
+    sizes = fixes.table["animal"].value_counts()
+    if len(sizes) > MOST_ANIMALS or sizes.max() < statuses.LEAST_POSITIONS:
+        raise DataError(
+            f"Column {fixes.columns['animal']!r} names {count(len(sizes), 'animal')} (the limit "
+            f"is {MOST_ANIMALS:,}), with at most {count(sizes.max(), 'row')} each (a track needs "
+            f"{statuses.LEAST_POSITIONS}). If it is not the animal's identifier, give animal=."
+        )
+
+
+def _refuse_empty(tracks: Sequence[Sequence[Track]], windows: Sequence[Window]) -> None:
+    if max(len(track.day) for members in tracks for track in members) < statuses.LEAST_POSITIONS:
         raise DataError(
             f"No animal has positions on {statuses.LEAST_POSITIONS} or more days of the season "
-            f"({seasons_used}). Check window=, and that animal= and time= are the right columns."
-        )
-    if len(lengths) > MOST_TRACKS:
-        raise DataError(
-            f"The table has {len(lengths):,} animal-years in {len(names):,} herds; the limit is "
-            f"{MOST_TRACKS:,}. Check that animal= is the right column."
+            f"({listing(dict.fromkeys(map(str, windows)))}). Check window= and time=."
         )
 
 
@@ -179,6 +181,8 @@ def _seasons_of(
         year = window.year_of(own["time"])
         day = seasons.day_of_year(own["time"].to_numpy("datetime64[D]"), year.to_numpy())
         inside = (window.first <= day) & (day <= window.last + 1)
+        # Where a found season opens in December, the year that it is named for has the say.
+        inside &= (day >= 1) | ~year.isin(year[inside & (day >= 1)]).to_numpy()
         parts.append(own[["herd", "animal"]].assign(year=year)[inside])
     return pd.concat(parts)
 

@@ -37,6 +37,14 @@ def _select(tracks: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
     return tracks
 
 
+def _page(n: int, page: int) -> tuple[slice, str]:
+    """Which of `n` panels to draw, and a remark if there are more."""
+    pages = -(-n // PAGE)
+    page = choose("page", whole_number("page", page, 1), range(1, pages + 1))
+    remark = f" Page {page} of {pages}: page= shows another." if pages > 1 else ""
+    return slice((page - 1) * PAGE, page * PAGE), remark
+
+
 def _dates_axis(axis: Any, year: int, most: int) -> None:
     """Label days as dates: at the starts of months, if there is room for a few."""
     first, last = axis.get_view_interval()
@@ -128,10 +136,12 @@ def _fitted(
     return [*handles, Line2D([], [], color="black", linewidth=2, label="mean ramp and dates (95%)")]
 
 
-def timing(fit: "Fit", herd: Any = None) -> Figure:
+def timing(fit: "Fit", herd: Any = None, page: int = 1) -> Figure:
     """Departure and arrival by year, one panel for each herd."""
     table = _select(fit.summary("herd_years"), herd=herd)
     herds = list(table.groupby("herd", sort=False))
+    shown, more = _page(len(herds), page)
+    herds = herds[shown]
     figure, axes = drawing.panels(len(herds), columns=2, size=(5.5, 3.4), sharex=True)
     for ax, (name, rows) in zip(axes, herds, strict=True):
         for date, colour, side in zip(
@@ -159,7 +169,9 @@ def timing(fit: "Fit", herd: Any = None) -> Figure:
         ax.yaxis.set_visible(bool(rows[["departure", "arrival"]].notna().any(axis=None)))
     handles, labels = axes[0].get_legend_handles_labels()
     legend = ([*handles, spread], [*labels, "middle 80% of animals"])
-    figure.legend(*legend, loc="outside lower center", ncols=3, frameon=False, fontsize="x-small")
+    figure.legend(
+        *legend, loc="outside lower center", ncols=3, frameon=False, title=more, fontsize="x-small"
+    )
     return figure
 
 
@@ -172,9 +184,8 @@ def animals(
     tracks = _select(results.tracks_of(fit), herd=herd, year=year, animal=animal)
     tracked = tracks[[len(positions[i][0]) > 0 for i in tracks.index]]
     tracks = tracks if tracked.empty else tracked
-    pages = -(-len(tracks) // PAGE)
-    page = choose("page", whole_number("page", page, 1), range(1, pages + 1))
-    tracks = tracks.iloc[(page - 1) * PAGE : page * PAGE]
+    shown, more = _page(len(tracks), page)
+    tracks = tracks.iloc[shown]
     figure, axes = drawing.panels(
         len(tracks), columns=4, size=(3.0, 1.9) if len(tracks) > 2 else (5.5, 3.5)
     )
@@ -202,6 +213,5 @@ def animals(
         ax.set_xlim(np.add(fit.model.spec["windows"][track.herd_code], [-3, 3]))
         _dates_axis(ax.xaxis, track.year, 4)
     figure.supylabel("km from the start range", fontsize="medium")
-    more = f" Page {page} of {pages}: page= shows another." if pages > 1 else ""
     figure.supxlabel(f"Bands: departure and arrival (95%).{more}", fontsize="small")
     return figure

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ecobayes.core.model import Model
 
 PRIOR_DRAWS = 1000
-MOST_ROWS = 5_000  # distinct herd-years in one call
+MOST_ROWS = 2_000  # distinct herd-years in one call
 
 
 def predict(
@@ -66,6 +66,8 @@ def predict(
     if len(first) > MOST_ROWS:
         raise DataError(f"The table has {len(first):,} different rows; the limit is {MOST_ROWS:,}.")
     if levels:
+        for level in sorted(set(levels) - {"herd_year"}):
+            effects.announce_new(level, values.look_up(asked[level][able], levels[level][1])[1])
         draws = _pooled_timing(fit, asked.iloc[first], matrix[first], rng)
     else:
         draws = {name: own[:, group[first]] for name, own in results.timing_draws(fit).items()}
@@ -136,8 +138,6 @@ def _pooled_timing(
             else rows[level]
         )
         codes, new = values.look_up(asked, labels)
-        if level != "herd_year":
-            effects.announce_new(level, new)
         known = pooled(fit, f"{level}_effect")
         for i, sd in enumerate(_sds(level, partial(pooled, fit)).T):
             linked[..., i] += effects.with_new_groups(known[..., i], sd, len(new), rng)[:, codes]
