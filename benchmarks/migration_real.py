@@ -25,6 +25,7 @@ POPULATIONS = {
 VULTURE_HERDS = {bird: herd for herd, birds in POPULATIONS.items() for bird in birds}
 # The days of the year, and the least shift in km, that make a clear migrant.
 CLEAR = {"elk": ((91, 230), 20), "vultures": ((30, 180), 200)}
+LATER_IN_THE_YEAR = {"elk": (227, 349), "vultures": (220, 365)}
 ALLOWANCE = 5
 
 
@@ -79,11 +80,12 @@ def main(folder):
     os.environ["ECOBAYES_DATA"] = folder
     elk, vultures = ecobayes.datasets.elk(), pd.read_csv(Path(folder) / "vultures.csv.gz")
     for name, fixes, herd in (("elk", elk, None), ("vultures", vultures, VULTURE_HERDS)):
-        for window in (None, CLEAR[name][0]):
+        (early, least), late = CLEAR[name], LATER_IN_THE_YEAR[name]
+        for window in (None, early, late):
             model = ecobayes.migration(fixes, herd=herd, window=window)
             for seed in range(1, 6):
                 fit = model.fit(seed=seed)
-                table = against_brackets(fixes, fit.summary("animals"), *CLEAR[name])
+                table = against_brackets(fixes, fit.summary("animals"), window or early, least)
                 converged = all(note.ok for note in fit.convergence)
                 inside = f"{table['inside'].sum()} of {len(table)} inside"
                 print(f"{name}, window {window}, seed {seed}: {converged=}, {inside}")

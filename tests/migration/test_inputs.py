@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pyproj
 import pytest
+from scipy import signal
 
 import ecobayes
 from ecobayes import DataError
@@ -227,3 +228,47 @@ def test_a_covariate_has_one_value_for_each_herd_year():
         found(table, covariates="climate", pooling="none")
     with pytest.raises(DataError, match="one value"):
         found(simulated(), covariates="year")
+
+
+def test_a_trend_or_a_category_may_be_a_covariate():
+    table = simulated(years=5, fix_hours=24)
+    table["winter"] = np.where(table["timestamp"].dt.year % 2, "mild", "hard")
+    model = ecobayes.migration(table, covariates=("Year", "winter"))
+    assert {"departure:year", "duration:winter[mild]"} <= set(model.priors)
+    expected = np.column_stack([np.array([1, 0, 1, 0, 1]) - 0.6, np.arange(5) - 2])
+    assert np.allclose(model.data["covariates"], expected)
+
+
+def test_a_drifting_range_does_not_move_the_dates():
+    table, rng = (
+        simulated(animals=20, fix_hours=24, scatter=0, days=(50, 190)),
+        np.random.default_rng(0),
+    )
+    for axis, km in (("longitude", 50), ("latitude", 111)):
+        velocity = signal.lfilter([1], [1, -0.7], rng.normal(0, 2, (20, len(table) // 20)))
+        table[axis] += signal.lfilter([1], [1, -0.97], velocity).ravel() / km
+    errors = found(table)[DATES] - pd.DataFrame(table.attrs["truth"]["animals"])[DATES]
+    assert errors.notna().all(axis=None)
+    assert (errors.mean().abs() < 1).all()
+
+
+def test_a_collar_carried_home_is_no_migration():
+    table = simulated(residents=1, fix_hours=24, days=(60, 210))
+    own = table.index[table["animal"] == "A1"]
+    table.loc[own[-30:], ["longitude", "latitude"]] = table.loc[
+        own[-31], ["longitude", "latitude"]
+    ].to_numpy(float)
+    table.loc[own[-2:], "latitude"] += [0.1, 0.2]
+    assert "30 rows" in notes(table)["deaths"].detail
+    assert found(table)[DATES].isna().all(axis=None)
+
+
+def test_an_animal_in_two_herds_is_named():
+    table = simulated()
+    table.loc[3, "herd"] = "Hrd 1"
+    assert "'A1'" in notes(table)["herd names"].detail
+
+
+def test_row_numbers_are_not_taken_for_animals(clean):
+    with pytest.raises(DataError, match="animal="):
+        found(clean.drop(columns="animal").assign(id=np.arange(len(clean))))

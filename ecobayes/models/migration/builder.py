@@ -67,25 +67,16 @@ def migration(
             f"The table has {len(table):,} rows; the limit is {MOST_FIXES:,}. Positions are "
             "averaged by day, so a few fixes a day lose nothing."
         )
-    wanted = (
-        [covariates]
-        if isinstance(covariates, str)
-        else [*(() if covariates is None else covariates)]
-    )
-    if wanted and pooling == "none":
+    own, trend = _covariate_columns(table, covariates)
+    if (own or trend) and pooling == "none":
         raise ValueError("With pooling='none', herd-years share nothing for covariates to explain.")
-    own = columns.named_columns(
-        table, [c for c in wanted if columns.plain(c) != YEAR], "covariates"
-    )
-    trend = [YEAR] * any(columns.plain(name) == YEAR for name in wanted)
     fixes = inputs.read(
         table, animal=animal, time=time, x=x, y=y, crs=crs, herd=herd, covariate_columns=own
     )
     _refuse_row_numbers(fixes)
     days, cleaned = cleaning.daily_positions(fixes.table)
-    notes = (
-        fixes.notes + cleaned + herds.check(days, named="herd" in fixes.columns or herd is False)
-    )
+    named = "herd" in fixes.columns or herd is False
+    notes = fixes.notes + cleaned + herds.check(days, named=named)
     names = values.encode(days["herd"])[1]
     set_by_user = Overrides.read(status, table, fixes.table)
     windows, tracks = [], []
@@ -110,6 +101,15 @@ def migration(
         coding.refuse_collinear(matrix, coding.names(spec["covariates"]))
     arrays["covariates"] = xr.DataArray(matrix, dims=("group", "covariate"))
     return Migration(arrays, spec, resolve(default_priors(arrays, spec), priors), tuple(notes))
+
+
+def _covariate_columns(
+    table: pd.DataFrame, names: str | Iterable[str] | None
+) -> tuple[list[str], list[str]]:
+    """Those read from the table; and the year, which is the season's, if a trend is wanted."""
+    wanted = [names] if isinstance(names, str) else [] if names is None else list(names)
+    others = [name for name in wanted if columns.plain(name) != YEAR]
+    return columns.named_columns(table, others, "covariates"), [YEAR] * (others != wanted)
 
 
 def _season(
@@ -174,7 +174,7 @@ def _refuse_empty(tracks: Sequence[Sequence[Track]], windows: Sequence[Window]) 
 def _seasons_of(
     fixes: pd.DataFrame, names: Sequence[Label], windows: Sequence[Window]
 ) -> pd.DataFrame:
-    """Herd, animal and year of the fixes that lie in their season."""
+    """Herd and year of the fixes that lie in their season."""
     parts = []
     for name, window in zip(names, windows, strict=True):
         own = fixes[fixes["herd"] == name]
@@ -183,7 +183,7 @@ def _seasons_of(
         inside = (window.first <= day) & (day <= window.last + 1)
         # Where a found season opens in December, the year that it is named for has the say.
         inside &= (day >= 1) | ~year.isin(year[inside & (day >= 1)]).to_numpy()
-        parts.append(own[["herd", "animal"]].assign(year=year)[inside])
+        parts.append(own[["herd"]].assign(year=year)[inside])
     return pd.concat(parts)
 
 
@@ -202,6 +202,5 @@ def _with_covariates(
             "for each herd-year, such as its mean. A season that crosses New Year is one year.",
         )
     by_herd_year = inside.groupby(keys, sort=False).first()
-    return rows.join(
-        by_herd_year.loc[list(zip(rows["herd"], rows["year"], strict=True))].reset_index(drop=True)
-    )
+    wanted = list(zip(rows["herd"], rows["year"], strict=True))
+    return rows.join(by_herd_year.loc[wanted].reset_index(drop=True))

@@ -79,12 +79,8 @@ def _row(herd_years: pd.DataFrame, draws: dict[str, Array]) -> dict[str, str]:
         "year": str(first) if first == last else f"{first}-{last}",
         "migrants": f"{herd_years['migrants'].sum()} of {herd_years['animals'].sum()}",
     }
-    for name, title in (
-        ("departure",) * 2,
-        ("arrival",) * 2,
-        ("duration", "days"),
-        ("distance", "km"),
-    ):
+    titles = {"departure": "departure", "arrival": "arrival", "duration": "days", "distance": "km"}
+    for name, title in titles.items():
         seen = results.known(herd_years, "duration" if name == "distance" else name)
         if not seen.any():
             row[title] = "not seen"
@@ -176,8 +172,8 @@ def _suitability(fit: "Fit", tracks: pd.DataFrame) -> list[Note]:
     link = (scores[0] * scores[1]).mean() / np.sqrt((scores**2).mean(axis=1).prod())
     linked = abs(link) > max(0.3, -ndtri(FALSE_ALARM / 2) / np.sqrt(len(whole)))
     effect = (
-        f" The model takes them as unrelated, so the 10% and 90% arrival dates are too "
-        f"{'far apart' if link < 0 else 'close together'}. Mean dates are not affected."
+        " The model takes them as unrelated, so the spread of arrivals, and the interval of their "
+        f"mean, are too {'wide' if link < 0 else 'narrow'}."
     )
     correlation = f"Animals' departures and durations have a correlation of {link:.2f}."
     return [

@@ -21,6 +21,13 @@ MOST_LISTED = 30
 def check(days: pd.DataFrame, *, named: bool) -> list[Note]:
     """Refuse separate groups, or remark on them if the user said that they are one herd."""
     notes = []
+    labelled = days.drop_duplicates("collar")["animal"]
+    if shared := labelled[labelled.duplicated()].unique().tolist():
+        detail = (
+            f"These animals are in more than one herd, and count as a different animal in each: "
+            f"{listing(shared)}. If a herd's name is misspelt, correct it."
+        )
+        notes.append(Note("herd names", False, detail))
     for herd, members in days.groupby("herd", observed=True):
         groups = _groups(members)
         if groups.max() == 0:

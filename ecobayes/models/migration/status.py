@@ -19,6 +19,7 @@ LEAST_POSITIONS = 4
 BRIEF, SETTLED, AS_FAR_AS_MOST = 3, 14, 0.8
 SLIGHT = 0.1  # of the herd's longer migrations: a shorter shift is a resident's
 UNDER_WAY = 0.25  # of the herd's usual distance: an unfinished shift must be longer
+HALF = 0.5  # ranges may be half as separate, if the shift is at least half the usual distance
 SLACK = 7  # days that a track may fall short of the window
 COVERAGE = 0.6  # of the window, to be called resident in a herd with no migrants
 
@@ -39,6 +40,7 @@ class Track:
     centre: Array = field(default_factory=lambda: np.zeros(2))  # of the sketch's map
     sketch: Sketch | None = None
     evidence: Evidence | None = None  # kept only if it moved
+    separation: float = 0.0  # of its two ranges, in the first sketch
     restless: bool = False  # whether a short move at an end of the track might be part of more
     left_before: float | None = None  # if its departure was not seen
     arrived_after: float | None = None  # if its arrival was not seen
@@ -61,19 +63,18 @@ def judge(tracks: Sequence[Track]) -> None:
     """Give each track of one herd its status, reason and evidence."""
     for track in tracks:
         _weigh(track)
-    shifts = [
-        t.sketch for t in tracks if t.sketch and t.evidence and min(_rests(t.sketch)) >= SETTLED
-    ]
+    clear = [t.sketch for t in tracks if t.sketch and t.evidence and t.separation > 1]
+    shifts = [sketch for sketch in clear if min(_rests(sketch)) >= SETTLED]
     slight = SLIGHT * np.quantile([s.distance for s in shifts], 0.9) if shifts else 0.0
     distances = [s.distance for s in shifts if s.distance >= slight]
     usual = float(np.median(distances)) if distances else None
     for track in tracks:
         if track.sketch and track.evidence:
             _judge_shift(track, track.sketch, float(slight), usual)
-    migrants = [t for t in tracks if t.status == MIGRANT and t.given in (None, MIGRANT)]
     by_year: dict[int, list[Sketch]] = {}
-    for track in migrants:
-        by_year.setdefault(track.year, []).extend([track.sketch] if track.sketch else [])
+    for track in tracks:
+        if track.sketch and track.status == MIGRANT and track.given in (None, MIGRANT):
+            by_year.setdefault(track.year, []).append(track.sketch)
     in_herd = [sketch for sketches in by_year.values() for sketch in sketches]
     for track in tracks:
         if track.sketch and not track.evidence:
@@ -91,7 +92,8 @@ def _weigh(track: Track) -> None:
     track.sketch = ramp.sketch(track.day, space.to_plane(track.degrees, track.centre))
     furthest = space.length(track.sketch.place - np.median(track.sketch.place, axis=0)).max()
     track.reason = f"It kept to one range, going at most {_km(furthest)} from its middle"
-    if track.sketch.separation > 1:
+    track.separation = track.sketch.separation
+    if track.separation > HALF:
         sketch, found = evidence.weigh(track.sketch)
         if _is_foray(track, sketch):
             track.reason = f"It made a foray of {_km(sketch.distance)} and came back"
@@ -129,6 +131,9 @@ def _rests(sketch: Sketch) -> tuple[float, float]:
 
 def _judge_shift(track: Track, sketch: Sketch, slight: float, usual: float | None) -> None:
     day, moved = sketch.day, _km(sketch.distance)
+    if track.separation <= 1 and (usual is None or sketch.distance < HALF * usual):
+        track.evidence = None
+        return
     as_far = usual is not None and sketch.distance >= AS_FAR_AS_MOST * usual
     before, after = _rests(sketch)
     # Animals are mostly caught at rest, but a track may end at any stopover.
@@ -147,7 +152,7 @@ def _judge_shift(track: Track, sketch: Sketch, slight: float, usual: float | Non
     start = f"not seen at rest after its track starts on {track.date(day[0])}"
     end = f"not seen to settle before its track ends on {track.date(day[-1])}"
     if left and arrived:
-        track.status, track.reason = MIGRANT, f"It moved {moved} between two separate ranges."
+        track.status, track.reason = MIGRANT, f"It moved {moved} from one range to another."
     elif left:
         track.reason = f"It left and went {moved}, but was {end}."
     elif arrived:
@@ -163,12 +168,10 @@ def _judge_stay(track: Track, sketch: Sketch, migrants: Sequence[Sketch]) -> Non
     first, last = track.day[[0, -1]]
     opens, closes = track.window
     if migrants:
-        departure, arrival, distance = np.array(
-            [(s.departure, s.arrival, s.distance) for s in migrants]
-        ).T
-        watched = first <= max(np.quantile(arrival, 0.1), opens + SLACK) and last >= min(
-            arrival.max(), closes - SLACK
-        )
+        moves = [(other.departure, other.arrival, other.distance) for other in migrants]
+        departure, arrival, distance = np.array(moves).T
+        in_time = first <= max(np.quantile(arrival, 0.1), opens + SLACK)
+        watched = in_time and last >= min(arrival.max(), closes - SLACK)
         # A migrant takes a while to get far enough to be noticed.
         unnoticed = max(UNDER_WAY, ramp.RADIUS_95 * sketch.scatters.sum() / np.median(distance))
         lag = np.ceil(min(unnoticed, 1) * np.median(arrival - departure))
