@@ -197,6 +197,12 @@ def test_statuses_match_the_truth():
     assert set(tracks["departure_seen"].astype(int) - tracks["arrival_seen"]) == {-1, 0, 1}
 
 
+def test_chance_makes_no_migrants_among_residents():
+    for seed in range(20):
+        tracks = found(simulated(residents=1, animals=8, fix_hours=24, days=(60, 210), seed=seed))
+        assert set(tracks["status"]) == {"resident"}
+
+
 def test_status_overrides(clean):
     expected = ["resident", "incomplete", "migrant", "migrant", "migrant"]
     given = {"A1": "resident", ("A2", 2015.0): "Incomplete"}

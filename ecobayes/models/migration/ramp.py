@@ -14,6 +14,7 @@ MEDIAN_RADIUS = 1.1774  # of a circular normal, in SDs
 RADIUS_95 = 2.4477
 MOST_AUTOCORRELATION = 0.99
 LEAST_FOR_SCATTER = 5  # positions
+PLAIN = 2  # a separation that chance does not give
 STAY = 30  # days away that make a range, and not a foray
 
 
@@ -73,7 +74,7 @@ def sketch(day: Array, place: Array) -> Sketch:
     if end := _before_return(day, smooth):
         outward = Sketch.given(day[:end], place[:end], *_least_squares(day[:end], smooth[:end]))
         # Having chosen the best part of the track, ask more of it.
-        if outward.separation > 2 and day[end - 1] - outward.departure >= STAY:
+        if outward.separation > PLAIN and day[end - 1] - outward.departure >= STAY:
             return outward
     return Sketch.given(day, place, *_least_squares(day, smooth))
 

@@ -176,13 +176,14 @@ def _animal(
 
     moving = ~stays.any(axis=0) & seen.all()
     start, end = (stays @ places[0] / days[..., None])[:, :, None]
-    expected = ramp.position(ramp.progress(day, departure, arrival), start, end)
+    # Measured across the route, where an error in the dates adds nothing.
+    east, north = np.moveaxis((end - start) / (space.length(end - start)[..., None] + 1e-12), -1, 0)
+    offset = places[0] - start
     on_the_way = moving.sum(axis=1)
-    astray = (moving * space.length(places[0] - expected) ** 2).sum(axis=1) / np.maximum(
-        2 * on_the_way, 1
-    )
-    # A Brownian bridge has 2.5 degrees of freedom along each axis, however often it is seen.
-    free_transit = 2 * np.minimum(on_the_way, 2.5)
+    across = moving * (east * offset[..., 1] - north * offset[..., 0])
+    astray = (across**2).sum(axis=1) / np.maximum(on_the_way, 1)
+    # A Brownian bridge has 2.5 degrees of freedom, however often it is seen.
+    free_transit = np.minimum(on_the_way, 2.5)
     free = np.column_stack([free_ranging, free_transit])
     return drawn.transpose(1, 0, 2), (free * np.column_stack([variance, astray]))[pair], free[pair]
 

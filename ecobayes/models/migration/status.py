@@ -11,7 +11,7 @@ from ecobayes.core.messages import count
 from ecobayes.core.values import Label
 from ecobayes.models.migration import evidence, ramp, space
 from ecobayes.models.migration.evidence import Evidence
-from ecobayes.models.migration.ramp import Sketch
+from ecobayes.models.migration.ramp import PLAIN, Sketch
 
 STATUSES = MIGRANT, RESIDENT, INCOMPLETE = ("migrant", "resident", "incomplete")
 LEAST_POSITIONS = 4
@@ -61,8 +61,15 @@ class Track:
 
 def judge(tracks: Sequence[Track]) -> None:
     """Give each track of one herd its status, reason and evidence."""
-    for track in tracks:
-        _weigh(track)
+    sketched = [(track, sketch) for track in tracks if (sketch := _sketch(track))]
+    if sketched:
+        # A short stay can look tight by chance, so ranges count as no smaller than the herd's.
+        widths = ramp.RADIUS_95 * np.median([sketch.scatters.sum() for _, sketch in sketched])
+        separations = np.array([min(s.separation, s.distance / widths) for _, s in sketched])
+        # Among many residents, one or two ranges only just apart are chance.
+        chance = separations.max() < PLAIN and (separations > 1).mean() < 1 / 3
+        for (track, sketch), separation in zip(sketched, separations * (not chance), strict=True):
+            _weigh(track, sketch, separation)
     clear = [t.sketch for t in tracks if t.sketch and t.evidence and t.separation > 1]
     shifts = [sketch for sketch in clear if min(_rests(sketch)) >= SETTLED]
     slight = SLIGHT * np.quantile([s.distance for s in shifts], 0.9) if shifts else 0.0
@@ -84,17 +91,20 @@ def judge(tracks: Sequence[Track]) -> None:
             _override(track, track.given)
 
 
-def _weigh(track: Track) -> None:
+def _sketch(track: Track) -> Sketch | None:
     if len(track.day) < LEAST_POSITIONS:
         track.reason = f"It has positions on {count(len(track.day), 'day')} of the season."
-        return
+        return None
     track.centre = space.middle(track.degrees)
-    track.sketch = ramp.sketch(track.day, space.to_plane(track.degrees, track.centre))
-    furthest = space.length(track.sketch.place - np.median(track.sketch.place, axis=0)).max()
+    return ramp.sketch(track.day, space.to_plane(track.degrees, track.centre))
+
+
+def _weigh(track: Track, sketch: Sketch, separation: float) -> None:
+    furthest = space.length(sketch.place - np.median(sketch.place, axis=0)).max()
     track.reason = f"It kept to one range, going at most {_km(furthest)} from its middle"
-    track.separation = track.sketch.separation
-    if track.separation > HALF:
-        sketch, found = evidence.weigh(track.sketch)
+    track.sketch, track.separation = sketch, separation
+    if separation > HALF:
+        sketch, found = evidence.weigh(sketch)
         if _is_foray(track, sketch):
             track.reason = f"It made a foray of {_km(sketch.distance)} and came back"
         else:
@@ -131,7 +141,8 @@ def _rests(sketch: Sketch) -> tuple[float, float]:
 
 def _judge_shift(track: Track, sketch: Sketch, slight: float, usual: float | None) -> None:
     day, moved = sketch.day, _km(sketch.distance)
-    if track.separation <= 1 and (usual is None or sketch.distance < HALF * usual):
+    overlap = track.separation <= 1 and (usual is None or sketch.distance < HALF * usual)
+    if overlap and track.given != MIGRANT:
         track.evidence = None
         return
     as_far = usual is not None and sketch.distance >= AS_FAR_AS_MOST * usual
