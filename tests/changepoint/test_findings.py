@@ -46,13 +46,13 @@ def test_a_clear_break_is_found_although_sites_drift():
 def test_two_plausible_breaks_are_both_shown():
     noise = np.random.default_rng(0).normal(size=30)
     # Turned end to end and upside down, this series is itself, so its two steps are equally good.
-    flow = np.r_[noise, -noise[::-1]] + 5 * (np.arange(60) // 20 - 1)
+    flow = np.r_[noise, -noise[::-1]] + np.repeat([-3, 3, -3, 3], [26, 4, 4, 26])
     data = pd.DataFrame({"year": 1960 + np.arange(60), "flow": flow})
     fit = ecobayes.changepoint(data, shape="step", priors={"autocorrelation": 0}).fit(seed=1)
     assert (pooled(fit, "changepoint") <= 1990).mean() == pytest.approx(0.5, abs=0.04)
-    assert "plausible: about 1980 (probability" in " ".join(str(fit).split())
+    assert "plausible: about 1986 (probability" in " ".join(str(fit).split())
     by_year = fit.summary("years").set_index("year")["break_probability"]
-    assert set(by_year.nlargest(2).index) == {1980, 2000}
+    assert set(by_year.nlargest(2).index) == {1986, 1994}
 
 
 def test_a_sharp_break_is_not_blurred_by_the_grid():

@@ -43,13 +43,13 @@ class Cells:
         times = step_times[np.searchsorted(step_times, middles)]
         return cls(edges, times, np.zeros(len(times)), log_prior)
 
-    def finer_edges(self, shares: Array) -> Array | None:
-        """Edges that follow the posterior, or None if these are fine enough."""
-        if shares.max() <= LARGEST_SHARE / len(shares):
+    def finer_edges(self, shares: Array, count: int) -> Array | None:
+        """The edges of `count` cells that follow the posterior; None if these will do."""
+        if shares.max() <= LARGEST_SHARE / count:
             return None
         # The break may lie next to the best cell, and the tails need cells too.
         spread = np.convolve(shares, [0.1, 0.8, 0.1], mode="same") / np.diff(self.edges)
         mass = np.sqrt(spread) * np.diff(self.edges)
         even = (self.edges - self.edges[0]) / np.ptp(self.edges)
         below = EVEN_SHARE * even + (1 - EVEN_SHARE) * np.r_[0, mass.cumsum() / mass.sum()]
-        return np.interp(np.linspace(0, 1, len(self.edges)), below, self.edges)
+        return np.interp(np.linspace(0, 1, count + 1), below, self.edges)

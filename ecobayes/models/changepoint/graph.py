@@ -27,9 +27,20 @@ type Named = Mapping[str, Tensor]
 
 def build(structure: Structure, data: Named, prior: Callable[[str], Tensor]) -> None:
     given = {name: prior(name) for name in structure.parameters}
+    breaks = given["changepoint"][None] if "changepoint" in given else data["breaks"]
+    stand_in_breaks = breaks
+    if "changepoint_sd" in given:
+        guesses = data["shift_information"], data["site_breaks"] - breaks[0]
+        shifts = effects.non_centred("site_shift", given["changepoint_sd"], *guesses)
+        given["site_breaks"] = breaks[0] + pm.Deterministic("site_shift", shifts)
+        if "changepoint" in given:
+            # The data feel the sites' own breaks, so the stand-in follows their mean.
+            given["changepoint"] = (
+                given["site_breaks"].mean().clip(data["knots"][0], data["knots"][-1])
+            )
+            stand_in_breaks = given["changepoint"][None]
     parameters = pt.stack([given.get(n, np.float64(absent)) for n, absent in LINEAR.items()])
     sums = [data[name] for name in Sums._fields]
-    breaks = given["changepoint"][None] if "changepoint" in given else data["breaks"]
     z = effects.standard_normal("effects", data["effect_count"][None])
 
     pm.Potential("gaussian_evidence", ops.Evidence()(parameters, *sums)[0])
@@ -37,7 +48,7 @@ def build(structure: Structure, data: Named, prior: Callable[[str], Tensor]) -> 
     if not structure.conjugate:
         varying = np.flatnonzero([name in given for name in LINEAR])
         found = ops.Conditional()(parameters, z, varying, *sums)
-        log_ratios = _log_ratios(structure, data, given, breaks, found)
+        log_ratios = _log_ratios(structure, data, given, stand_in_breaks, found)
         pm.Potential("true_likelihood", pt.logsumexp(found[:, -1] + log_ratios))
 
     where, within = 0.5 * pt.erfc(-effects.standard_normal("break", (2,)) / math.sqrt(2))
@@ -73,14 +84,8 @@ def _log_ratios(
         )
 
     true = stand_in = expected(breaks[:, None])
-    if "changepoint_sd" in given:
-        shifts = effects.non_centred(
-            "site_shift",
-            given["changepoint_sd"],
-            data["shift_information"],
-            data["site_breaks"] - breaks[0],
-        )
-        true = expected((breaks[0] + pm.Deterministic("site_shift", shifts))[data["site"]])
+    if "site_breaks" in given:
+        true = expected(given["site_breaks"][data["site"]])
     family = FAMILIES[structure.family]
     own = {name: given[name] for name in family.parameters}
     logp = family.logp(data["response"], true + data["offset"], **own)

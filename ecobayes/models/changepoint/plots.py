@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
 from ecobayes.core import drawing, values
 from ecobayes.core.dates import calendar_day
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ecobayes.core.fit import Fit
 
 PANELS, MOST_PANELS = 12, 60
+FIRSTS = pd.date_range("2001-01-01", periods=12, freq="MS").day_of_year.to_numpy()
 
 
 def _curve(ax: Axes, draws: Draws, site: int, prob: float, **style: Any) -> None:
@@ -39,6 +40,13 @@ def _axes(ax: Axes, records: Records, ticks: int = 8) -> None:
     )
     ax.ticklabel_format(axis="x", useOffset=False)
     if records.spec["is_day"]:
+        low, high = ax.get_ylim()
+        if 35 < high - low < 400:
+            every = (0,) if high - low > 12 * ticks else (0, 14)
+            days = np.add.outer(np.r_[FIRSTS - 365, FIRSTS, FIRSTS + 365], every).ravel()
+            ax.yaxis.set_major_locator(
+                FixedLocator([day for day in days if low < day < high], ticks)
+            )
         ax.yaxis.set_major_formatter(FuncFormatter(lambda day, _: calendar_day(day)))
 
 

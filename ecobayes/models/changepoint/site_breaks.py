@@ -54,5 +54,7 @@ def guess(
     shifted = np.take_along_axis(
         moved, abs(grid - middle[:, None]).argmin(1)[records.site, None], 1
     )
+    shifted = shifted + change(centre) - change(float(middle.mean()))
     data = {"shift_information": information, "site_breaks": estimate}
-    return replace(design, working=design.working - shifted[:, 0]), data, {"changepoint_sd": sd}
+    start = {"changepoint": float(middle.mean()), "changepoint_sd": sd}
+    return replace(design, working=design.working - shifted[:, 0]), data, start
