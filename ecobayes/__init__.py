@@ -1,6 +1,9 @@
 """Ready-made hierarchical Bayesian models for ecologists."""
 
 from ecobayes import datasets, simulate
+from ecobayes.core import reticulate
+from ecobayes.core.batch import fit_many
+from ecobayes.core.comparison import compare
 from ecobayes.core.fit import Fit, load
 from ecobayes.core.messages import DataError, FitWarning
 from ecobayes.core.model import Model
@@ -15,10 +18,14 @@ __all__ = [
     "FitWarning",
     "Model",
     "changepoint",
+    "compare",
     "datasets",
+    "fit_many",
     "load",
     "migration",
     "rates",
     "regression",
     "simulate",
 ]
+
+reticulate.set_up()

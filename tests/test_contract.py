@@ -27,7 +27,11 @@ pytestmark = pytest.mark.parametrize(
 
 def tables(fit):
     """Every table that needs no options."""
-    return {name: fit.summary(name) for name in fit.model.tables() if name != "difference"}
+    return {
+        name: fit.summary(name)
+        for name in fit.model.tables()
+        if name not in fit.model.needs_options
+    }
 
 
 def assert_same_results(one, other):

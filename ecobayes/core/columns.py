@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ecobayes.core.messages import DataError, listing
+from ecobayes.core.reticulate import with_zones
 
 # Names are regular expressions, matched to `plain(column)`. Earlier ones outrank later ones.
 LATITUDE = ("locationlat|decimallatitude|latitude", "lat")
@@ -28,6 +29,7 @@ def as_table(data: Any, *, keep_rows: bool = False) -> pd.DataFrame:
     if not isinstance(data, pd.DataFrame | Mapping):
         raise DataError(f"Pass a pandas DataFrame, not a {type(data).__name__}.")
     table = (pd.DataFrame(data) if isinstance(data, Mapping) else data).rename(columns=str)
+    table = with_zones(table)
     _refuse_misread(table)
     named = [name for name in table.index.names if name is not None and name not in table.columns]
     if named:

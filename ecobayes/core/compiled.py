@@ -4,7 +4,8 @@ import ctypes
 import functools
 import math
 import threading
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,8 @@ RESULTS = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, *[ctypes.c_void_p] *
 type Code = tuple[list[Any], dict[str, int]]
 
 _loaded: dict[str, Code] = {}
-_loading = threading.Lock()
+_limits: list[Any] = []
+_loading, _limiting = threading.Lock(), threading.Lock()
 
 
 def _build(density: Density) -> Code:
@@ -50,9 +52,17 @@ def _thread_pools() -> threadpoolctl.ThreadpoolController:
     return threadpoolctl.ThreadpoolController()
 
 
-def single_threaded() -> AbstractContextManager[Any]:
+@contextmanager
+def single_threaded() -> Iterator[None]:
     """Hold BLAS to one thread: chains use the cores, and sums must not depend on their number."""
-    return _thread_pools().limit(limits=1)
+    # Fits in several threads overlap, so the last to finish restores the first one's finding.
+    with _limiting:
+        _limits.append(_thread_pools().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _limiting:
+            _limits.pop().restore_original_limits()
 
 
 class Compiled:

@@ -10,7 +10,6 @@ from ecobayes.core.messages import Note, count
 
 MOST_R_HAT = 1.01
 LEAST_ESS = 400
-MORE_DRAWS = "Try fit(draws={draws}), a simpler model, or tighter priors."
 
 
 def mixing(draws: Array) -> tuple[Array, Array]:
@@ -19,7 +18,7 @@ def mixing(draws: Array) -> tuple[Array, Array]:
 
     flat = draws.reshape(*draws.shape[:2], -1)
     ess, r_hat = np.full((2, flat.shape[2]), np.nan)
-    for i in np.flatnonzero(np.ptp(flat, axis=(0, 1)) > 0):
+    for i in np.flatnonzero(np.ptp(flat, axis=(0, 1)) != 0):
         ess[i] = array_stats.ess(flat[..., i])
         # ArviZ wants two chains, and splits each in half.
         halves = flat[0, : flat.shape[1] // 2 * 2, i].reshape(2, -1)
@@ -44,7 +43,7 @@ def _split_r_hat(draws: Array) -> Array:
     return np.sqrt(1 - 1 / half + between[varying] / within[varying])
 
 
-def _group_note(effects: Iterable[Array], advice: str) -> list[Note]:
+def _group_note(effects: Iterable[Array]) -> list[Note]:
     r_hat = np.concatenate([np.empty(0), *map(_split_r_hat, effects)])
     if not r_hat.size:
         return []
@@ -58,7 +57,7 @@ def _group_note(effects: Iterable[Array], advice: str) -> list[Note]:
         f"The largest R-hat of {count(r_hat.size, 'group effect')} is {r_hat.max():.3f} "
         f"(limit for so many: {limit:.3f})."
     )
-    return [Note("group effects", ok, detail if ok else f"{detail} {advice}")]
+    return [Note("group effects", ok, detail)]
 
 
 def convergence(posterior: xr.Dataset, effects: xr.Dataset, statistics: xr.Dataset) -> list[Note]:
@@ -66,27 +65,29 @@ def convergence(posterior: xr.Dataset, effects: xr.Dataset, statistics: xr.Datas
     r_hat, bulk, tail = {}, {}, {}
     for name, variable in posterior.data_vars.items():
         flat = variable.values.reshape(*variable.shape[:2], -1)
-        for i in np.flatnonzero(np.ptp(flat, axis=(0, 1)) > 0):
+        for i in np.flatnonzero(np.ptp(flat, axis=(0, 1)) != 0):
             ess, mixed = mixing(flat[..., i])
             r_hat[name, i] = float(np.nan_to_num(mixed, nan=np.inf))
             bulk[name, i], tail[name, i] = np.nan_to_num([ess, _tail_ess(flat[..., i])])
-    advice = MORE_DRAWS.format(draws=max(2000, 4 * statistics.sizes["draw"]))
     notes = []
     if r_hat:
         worst = max(r_hat, key=lambda key: r_hat[key])
         ok = r_hat[worst] <= MOST_R_HAT
         detail = f"The largest R-hat is {r_hat[worst]:.3f}, for {worst[0]} (limit {MOST_R_HAT})."
-        notes.append(Note("r_hat", ok, detail if ok else f"{detail} The chains disagree. {advice}"))
+        notes.append(Note("r_hat", ok, detail))
         for kind, sizes in (("bulk", bulk), ("tail", tail)):
             size, worst = min((size, key) for key, size in sizes.items())
             ok = bool(size >= LEAST_ESS)
             detail = f"The smallest {kind} ESS is {size:,.0f}, for {worst[0]} (needs {LEAST_ESS})."
-            notes.append(Note(f"ess_{kind}", ok, detail if ok else f"{detail} {advice}"))
+            notes.append(Note(f"ess_{kind}", ok, detail))
     divergences = int(statistics["diverging"].sum())
-    detail = f"{count(divergences, 'divergence')}."
-    if divergences:
-        detail += (
-            " The sampler missed part of the posterior. Try a simpler model or tighter priors."
-        )
-    notes.append(Note("divergences", not divergences, detail))
-    return notes + _group_note((variable.values for variable in effects.values()), advice)
+    notes.append(Note("divergences", not divergences, f"{count(divergences, 'divergence')}."))
+    return notes + _group_note(variable.values for variable in effects.values())
+
+
+def problems(notes: Iterable[Note], draws: int) -> list[str]:
+    """What failed, and then what to try. Empty if the fit converged."""
+    failed = {note.check: note.detail for note in notes if not note.ok}
+    more = f"fit(draws={max(2000, 4 * draws)}), " * bool(failed.keys() - {"divergences"})
+    advice = f"Try {more}a simpler model or tighter priors."
+    return [*failed.values(), advice] if failed else []

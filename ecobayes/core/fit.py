@@ -13,10 +13,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.core import printing, storage
+from ecobayes.core import printing, storage, summaries
 from ecobayes.core.columns import as_table
 from ecobayes.core.messages import Note, choose, whole_number
 from ecobayes.core.model import KINDS, Model
+from ecobayes.core.sensitivity import prior_sensitivity
 from ecobayes.core.storage import RECIPE
 
 if TYPE_CHECKING:
@@ -37,21 +38,30 @@ class Fit(xr.DataTree):
 
     @property
     def recipe(self) -> dict[str, Any]:
-        """The model's options and priors, the sampler's settings, and library versions."""
+        """The model's options and priors, the sampler's settings, and library versions.
+
+        >>> fit.recipe["sampling"]["seed"]
+        """
         if RECIPE not in self.attrs:
             raise ValueError("This is one group of a fit. Call the method on the whole fit.")
         return json.loads(self.attrs[RECIPE])
 
     @property
     def model(self) -> Model:
-        """The unfitted model, to print or to fit again."""
+        """The unfitted model, to print or to fit again.
+
+        >>> print(fit.model)
+        """
         recipe = self.recipe
         data = self.children["constant_data"].to_dataset()
         return KINDS[recipe["model"]].from_recipe(recipe, data)
 
     @property
     def convergence(self) -> list[Note]:
-        """The sampling checks made when the model was fitted."""
+        """The sampling checks made when the model was fitted.
+
+        >>> all(note.ok for note in fit.convergence)
+        """
         return [Note(**note) for note in self.recipe["convergence"]]
 
     def summary(self, table: str | None = None, prob: float = 0.95, **options: Any) -> pd.DataFrame:
@@ -60,7 +70,8 @@ class Fit(xr.DataTree):
         >>> fit.summary()
         >>> fit.summary("sites", prob=0.9)
         """
-        return _named("table", table, self.model.tables())(self, _probability(prob), **options)
+        make = _named("table", table, self.model.tables())
+        return make(self, _probability(prob), **options)
 
     def plot(self, figure: str | None = None, **options: Any) -> "Figure":
         """The model's main figure, or one of its named figures.
@@ -82,14 +93,33 @@ class Fit(xr.DataTree):
         result = self.model.predict(self, table, _probability(prob), bool(noise), self.rng(seed))
         return result if table is None else result.set_axis(pd.DataFrame(data).index)
 
-    def check(self) -> pd.DataFrame:
+    def check(self, *, sensitivity: bool = False) -> pd.DataFrame:
         """Each check of the sampler, the data and the model: `check`, `ok`, `detail`.
+
+        `sensitivity=True` adds whether the results depend on the priors.
 
         >>> fit.check().query("not ok")
         """
         model = self.model
         notes = [*self.convergence, *model.notes, *model.checks(self)]
+        notes += [prior_sensitivity(self)] if sensitivity else []
         return pd.DataFrame([asdict(note) for note in notes])
+
+    def draws(self) -> pd.DataFrame:
+        """The posterior, a row for each draw, as R's `posterior::as_draws_df` takes it.
+
+        >>> fit.draws()["slope"].quantile(0.1)
+        """
+        return summaries.wide(self)
+
+    def report(self, path: str | os.PathLike[str], *, locations: bool = False) -> None:
+        """Write one self-contained HTML page. Animals' locations are left out unless asked for.
+
+        >>> fit.report("bloom.html")
+        """
+        from ecobayes.core.report import write
+
+        write(self, path, bool(locations))
 
     def with_predictive(self, *, seed: int | None = None) -> "Fit":
         """A copy with the log-likelihood, prior and predictive groups that ArviZ needs.
@@ -97,7 +127,7 @@ class Fit(xr.DataTree):
         >>> arviz.loo(fit.with_predictive())
         """
         added = self.model.predictive(self, self.rng(seed))
-        return Fit.from_dict(self.to_dict() | {f"/{k}": _numbered(v) for k, v in added.items()})
+        return Fit.from_dict(self.to_dict() | {f"/{k}": numbered(v) for k, v in added.items()})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one netCDF file. An interrupted save leaves an older file whole.
@@ -136,7 +166,7 @@ def _probability(prob: float) -> float:
     return float(prob)
 
 
-def _numbered(group: xr.Dataset) -> xr.Dataset:
+def numbered(group: xr.Dataset) -> xr.Dataset:
     """ArviZ wants chains and draws to have coordinates."""
     sample = {dim: np.arange(group.sizes[dim]) for dim in ("chain", "draw") if dim in group.dims}
     return group.assign_coords({k: v for k, v in sample.items() if k not in group.coords})
@@ -153,7 +183,7 @@ def assemble(
     convergence: Sequence[Note],
     sampling: Mapping[str, Any],
 ) -> Fit:
-    kept = {name: _numbered(group) for name, group in groups.items() if group.data_vars}
+    kept = {name: numbered(group) for name, group in groups.items() if group.data_vars}
     kept["constant_data"] = model.data
     recipe = {"format": storage.FORMAT, "versions": _versions(), "sampling": sampling}
     recipe |= {"groups": list(kept), "convergence": [asdict(note) for note in convergence]}
@@ -162,7 +192,7 @@ def assemble(
 
 
 def load(source: str | os.PathLike[str] | xr.DataTree) -> Fit:
-    """Open a saved fit, or make a Fit again from a tree that ArviZ returned.
+    """Open a saved fit, or make a Fit again from its plain DataTree.
 
     >>> fit = ecobayes.load("bloom.nc")
     """

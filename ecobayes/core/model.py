@@ -4,7 +4,7 @@ import os
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from ecobayes.core import diagnostics, printing
 from ecobayes.core.density import Array, Density
 from ecobayes.core.messages import FitWarning, Note, whole_number
 from ecobayes.core.priors import Prior
+from ecobayes.core.summaries import stored
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -35,6 +36,17 @@ class Effort:
     adaptation: str = "diag"  # or "low_rank", for correlated parameters
 
 
+@dataclass(frozen=True)
+class HeldOut:
+    """What leave-one-out leaves out, and the data that fits must share to be compared."""
+
+    unit: str
+    observed: Array
+    # Log likelihoods by chain, draw and unit: of the unit, and of all that is left out with it.
+    scored: Array
+    removed: Array
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(ABC):
     """An unfitted model. Print it to see the columns, equations and priors that it will use.
@@ -53,6 +65,11 @@ class Model(ABC):
     notes: tuple[Note, ...]
 
     kind: ClassVar[str]
+    method: ClassVar[str]  # a sentence for a methods section
+    # What shows where animals were, which a report leaves out unless asked.
+    sensitive_tables: ClassVar[tuple[str, ...]] = ()
+    sensitive_plots: ClassVar[tuple[str, ...]] = ()
+    needs_options: ClassVar[tuple[str, ...]] = ()  # tables that cannot be made without them
 
     def __init_subclass__(cls, kind: str) -> None:
         cls.kind = kind
@@ -127,6 +144,23 @@ class Model(ABC):
     def predictive(self, fit: "Fit", rng: np.random.Generator) -> dict[str, xr.Dataset]:
         """observed_data, log_likelihood, posterior_predictive, prior and prior_predictive."""
 
+    def held_out(self, fit: "Fit", rng: np.random.Generator) -> HeldOut:
+        groups = self.predictive(fit, rng)
+        (logs,) = groups["log_likelihood"].values()
+        return HeldOut(
+            "rows", groups["observed_data"].to_dataarray().values, logs.values, logs.values
+        )
+
+    def log_prior(self, fit: "Fit") -> xr.Dataset:
+        """At each draw, for the parameters that have a prior."""
+        posterior = fit.children["posterior"].to_dataset()
+        free = {stored(name): prior for name, prior in self.priors.items() if not prior.fixed}
+        return xr.Dataset({
+            name: draws.copy(data=free[name].scipy.logpdf(draws.values))
+            for name, draws in posterior.items()
+            if name in free
+        })  # fmt: skip
+
     def to_pymc(self) -> "pm.Model":
         """The PyMC model that `fit` samples, to sample yourself or to extend.
 
@@ -154,6 +188,24 @@ class Model(ABC):
 
         >>> fit = model.fit(seed=1)
         """
+        fit = self.sample(
+            draws=draws, tune=tune, chains=chains, cores=cores, seed=seed, progress=progress
+        )
+        if failed := diagnostics.problems(fit.convergence, fit["sample_stats"].sizes["draw"]):
+            warnings.warn(f"The fit did not converge. {' '.join(failed)}", FitWarning, stacklevel=2)
+        return fit
+
+    def sample(
+        self,
+        *,
+        chains: int,
+        cores: int | None,
+        seed: int | None,
+        progress: bool | None,
+        draws: int | None = None,
+        tune: int | None = None,
+    ) -> "Fit":
+        """`fit`, without its warning."""
         from ecobayes.core import compiled, sampling
         from ecobayes.core.fit import assemble
 
@@ -199,8 +251,6 @@ class Model(ABC):
                     break
                 effort = harder
             groups |= self.conclusions(density, groups, rng)
-        if failed := [note.detail for note in notes if not note.ok]:
-            warnings.warn(f"The fit did not converge. {' '.join(failed)}", FitWarning, stacklevel=2)
         return assemble(self, groups, notes, {"seed": seed, "chains": chains, **asdict(effort)})
 
     def recipe(self) -> dict[str, Any]:
@@ -219,6 +269,10 @@ class Model(ABC):
             for name, p in recipe["priors"].items()
         }
         return cls(data, recipe["spec"], priors, tuple(Note(**note) for note in recipe["notes"]))
+
+    def __getstate__(self) -> dict[str, Any]:
+        # What a model has cached may hold compiled code, which cannot be pickled.
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __repr__(self) -> str:
         return printing.model(self)

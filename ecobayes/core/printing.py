@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ecobayes.core.density import Array
+from ecobayes.core.diagnostics import problems
 from ecobayes.core.messages import count
 from ecobayes.core.priors import Prior
 
@@ -50,17 +51,20 @@ def _section(heading: str, paragraphs: Iterable[str], bullet: str = "  - ") -> l
     return ["\n".join([heading, *lines])] if lines else []
 
 
-def model(model: "Model") -> str:
-    priors = (
+def priors(model: "Model") -> list[str]:
+    return [
         f"{name} ~ {prior}{_cut(prior)}  [{'user' if prior.user else 'default'}]"
         for name, prior in model.priors.items()
-    )
+    ]
+
+
+def model(model: "Model") -> str:
     return "\n\n".join([
         *_wrap([model.title()]),
         *_section("Columns", (f"{k}: {v}" for k, v in model.columns().items()), "  "),
         *_section("Data", (note.detail for note in model.notes)),
         *_section("Model", model.equations(), "  "),
-        *_section("Priors", priors, "  "),
+        *_section("Priors", priors(model), "  "),
         "Not fitted yet: call .fit().",
     ])  # fmt: skip
 
@@ -70,8 +74,8 @@ def _cut(prior: Prior) -> str:
 
 
 def fit(fit: "Fit") -> str:
-    model, convergence = fit.model, fit.convergence
-    if failed := [note.detail for note in convergence if not note.ok]:
+    model = fit.model
+    if failed := problems(fit.convergence, fit.recipe["sampling"]["draws"]):
         trust = _section("NOT CONVERGED: do not report these numbers.", failed)
     else:
         sizes = fit["sample_stats"].sizes

@@ -1,5 +1,6 @@
 """Draws in, tables out."""
 
+import itertools
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -83,3 +84,15 @@ def parameters(fit: "Fit", prob: float) -> pd.DataFrame:
     result = pd.concat(tables, ignore_index=True)
     last = ["parameter", "mean", "sd", "lower", "median", "upper", "ess", "r_hat"]
     return result[[column for column in result if column not in last] + last]
+
+
+def wide(fit: "Fit") -> pd.DataFrame:
+    """A column for each value in the posterior, named like 'departure[Bathurst 2014]'."""
+    posterior = fit.children["posterior"].to_dataset()
+    chain, iteration = 1 + np.indices([posterior.sizes[dim] for dim in SAMPLE]).reshape(2, -1)
+    columns = {".chain": chain, ".iteration": iteration, ".draw": 1 + np.arange(chain.size)}
+    for name, variable in posterior.items():
+        labels = itertools.product(*(map(str, variable[dim].values) for dim in variable.dims[2:]))
+        for label, draws in zip(labels, variable.values.reshape(chain.size, -1).T, strict=True):
+            columns[shown(name) + f"[{','.join(label)}]" * bool(label)] = draws
+    return pd.DataFrame(columns)

@@ -69,6 +69,6 @@ def test_a_missing_file_is_not_called_damaged(tmp_path):
         ecobayes.load(tmp_path / "absent.nc")
 
 
-def test_a_thinned_or_sliced_tree_is_a_fit_again(fit):
-    assert len(ecobayes.load(az.thin(fit, factor=2)).summary("sites")) == 3
+def test_a_plain_or_sliced_tree_is_a_fit_again(fit):
+    assert len(ecobayes.load(az.from_netcdf(SAVED, engine="h5netcdf")).summary("sites")) == 3
     assert "Mean trend" in str(fit.sel(draw=slice(0, 50)))

@@ -63,7 +63,7 @@ class Design:
         count = records.trend_columns + self._size + 2 * records.sites * records.network
         data: dict[str, Any] = EMPTY | self._coefficient_priors(shape, cells) | self._years
         data["counts"] = np.array(
-            [len(self.working), len(records.years) * records.year_effect], float
+            [np.count_nonzero(self.weights), len(records.years) * records.year_effect], float
         )
         if records.network:
             data |= self._network(shape, None if "changepoint" in parameters else cells)
@@ -148,8 +148,10 @@ class Design:
 
         if not autocorrelated:
             return {"row_table": product(slice(None), slice(None))[None]}
-        steps = autoregression.gaps(records.time)
-        return {"row_table": autoregression.table(product, steps), **_steps("row", steps)}
+        kept = np.flatnonzero(self.weights)  # a record that is held out leaves a gap
+        steps = autoregression.gaps(records.time[kept])
+        table = autoregression.table(lambda i, j: product(kept[i], kept[j]), steps)
+        return {"row_table": table, **_steps("row", steps)}
 
     @cached_property
     def _dictionary(self) -> Dictionary:

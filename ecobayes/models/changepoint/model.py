@@ -1,6 +1,7 @@
 """The change-point model, as `core` sees it."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ import xarray as xr
 from ecobayes.core import summaries
 from ecobayes.core.density import Array, Density
 from ecobayes.core.messages import Note
-from ecobayes.core.model import Effort, Model
+from ecobayes.core.model import Effort, HeldOut, Model
 from ecobayes.models.changepoint import checks, draws, findings, prediction, tables, wording
 from ecobayes.models.changepoint.records import Records
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from ecobayes.core.fit import Fit
     from ecobayes.models.changepoint.pilot import Pilot
 
+FEWEST_HELD_OUT = 5
 RESERVED = {
     *("baseline", "slope", "slope_before", "step", "changepoint", "sigma", "nu", "dispersion"),
     *("baseline_sd", "slope_sd", "step_sd", "year_sd", "changepoint_sd", "site_trend_sd"),
@@ -29,6 +31,12 @@ RESERVED = {
 
 
 class ChangePoint(Model, kind="changepoint"):
+    method = (
+        "We used a Bayesian trend model, and weighed its shape against a straight line and a "
+        "constant level by marginal likelihood at equal prior probability, taking a break as "
+        "supported at a probability of 0.9 or more."
+    )
+
     @cached_property
     def records(self) -> Records:
         return Records(self.data, self.spec)
@@ -67,7 +75,7 @@ class ChangePoint(Model, kind="changepoint"):
     def effort(self) -> Effort:
         large = len(self.records.time) > 3000
         if self.spec["site_changepoints"]:
-            return Effort(draws=2000, target_accept=0.85)
+            return Effort(draws=1500, target_accept=0.85)
         if self.spec["family"] != "gaussian":
             return Effort(tune=300, target_accept=0.8 if large else 0.9)
         if self.records.after_break:
@@ -143,3 +151,13 @@ class ChangePoint(Model, kind="changepoint"):
     def predictive(self, fit: "Fit", rng: np.random.Generator) -> dict[str, xr.Dataset]:
         chains = fit["posterior"].sizes["chain"]
         return prediction.groups(draws.Draws.of(fit, self.records), self.priors, chains, rng)
+
+    def held_out(self, fit: "Fit", rng: np.random.Generator) -> HeldOut:
+        records = self.records
+        observed = np.array([records.site, records.time, records.response])
+        if len(records.years) < FEWEST_HELD_OUT:
+            return replace(super().held_out(fit, rng), observed=observed)
+        from ecobayes.models.changepoint.held_out import by_year
+
+        scored, removed = by_year(self._pilot, draws.Draws.of(fit, records))
+        return HeldOut("years", observed, scored[None], removed[None])

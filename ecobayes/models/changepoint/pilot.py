@@ -90,19 +90,21 @@ class Pilot:
         if family == "student_t":
             # The stand-in's noise then follows sigma, so that the effects' scale does too.
             design = replace(design, weights=design.weights * start["sigma"] ** 2)
-        cells = scan.cells
         extra: dict[str, Array] = {}
         if self._samples_break():
             names.append("changepoint")
-            start["changepoint"] = cells.times[np.searchsorted(scan.shares.cumsum(), 0.5)]
-            cells = Cells.single(0.0)
+            start["changepoint"] = scan.cells.times[np.searchsorted(scan.shares.cumsum(), 0.5)]
         if by_site:
             names.append("changepoint_sd")
             noise = start["sigma"] if "sigma" in names else 1.0
             design, extra, found = site_breaks.guess(design, self._effects(), noise)
             start |= {name: value for name, value in found.items() if name in names}
         parameters = {name: self.priors[name] for name in names}
-        return design.density(records.shape, cells, parameters, start, family, extra)
+        return design.density(records.shape, self.cells(), parameters, start, family, extra)
+
+    def cells(self) -> Cells:
+        """The candidates that `density` sums over."""
+        return Cells.single(0.0) if self._samples_break() else self.scan.cells
 
     def _samples_break(self) -> bool:
         """Summing over the break is surer, but may cost a pass over the data for each cell."""
@@ -142,7 +144,7 @@ class Pilot:
         cells = Cells.between(np.linspace(*prior.bounds, count + 1), prior, steps)
         scan = look(shape, cells, None)
         for _ in range(REFINEMENTS):
-            edges = scan.cells.finer_edges(scan.shares)
+            edges = scan.cells.finer_edges(scan.shares, count)
             if edges is None or (len(scan.cells.edges) == len(records.times) and shape == "step"):
                 break
             scan = look(shape, Cells.between(edges, prior, steps), scan.peak)

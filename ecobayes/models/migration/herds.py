@@ -32,7 +32,8 @@ def check(days: pd.DataFrame, *, named: bool) -> list[Note]:
         groups = _groups(members)
         if groups.max() == 0:
             continue
-        lines = [_describe(group) for _, group in members.groupby(groups)]
+        # A note goes into reports, which must not say where the animals were.
+        lines = [_describe(group, place=not named) for _, group in members.groupby(groups)]
         apart = f"{len(lines)} groups that keep far apart"
         if not named:
             listed = "".join(f"\n  {i}. {line}" for i, line in enumerate(lines[:MOST_LISTED], 1))
@@ -45,10 +46,10 @@ def check(days: pd.DataFrame, *, named: bool) -> list[Note]:
     return notes
 
 
-def _describe(group: pd.DataFrame) -> str:
+def _describe(group: pd.DataFrame, place: bool) -> str:
     longitude, latitude = space.to_degrees(group[AXES].mean().to_numpy())
     animals = listing(group["animal"].unique().tolist(), 20)
-    return f"{animals} (about latitude {latitude:.1f}, longitude {longitude:.1f})"
+    return animals + f" (about latitude {latitude:.1f}, longitude {longitude:.1f})" * place
 
 
 def _groups(days: pd.DataFrame) -> Array:

@@ -30,6 +30,13 @@ class Migration(Model, kind="migration"):
     >>> print(ecobayes.migration(ecobayes.datasets.caribou()))
     """
 
+    method = (
+        "We estimated migration timing with a hierarchical range-shift model after Gurarie et al. "
+        "(2019, Ecosphere 10: e02971), on daily mean positions, in two stages: the herd-years' "
+        "timing with each animal's dates summed over, then the ranges given that timing."
+    )
+    sensitive_tables, sensitive_plots = ("ranges", "locations"), ("herd_year", "animals")
+
     def title(self) -> str:
         tracks = layout.tracks(self.data, self.spec)
         first, last = tracks["year"].min(), tracks["year"].max()

@@ -93,6 +93,9 @@ class Rates(Model, kind="rates"):
     >>> print(ecobayes.rates(ecobayes.datasets.nests()))
     """
 
+    method = "We estimated each unit's rate with a Bayesian model of its successes and trials."
+    needs_options = ("difference",)
+
     @property
     def pooling(self) -> str:
         return str(self.spec["pooling"])

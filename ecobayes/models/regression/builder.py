@@ -109,6 +109,10 @@ class Regression(Model, kind="regression"):
     >>> print(ecobayes.regression(ecobayes.datasets.penguins(), "body_mass_g ~ species"))
     """
 
+    method = (
+        "We fitted a Bayesian generalised linear model, with non-centred effects for any groups."
+    )
+
     @cached_property
     def table(self) -> pd.DataFrame:
         """The fitted rows, cleaned, with columns named as the formula spells them."""
@@ -162,6 +166,17 @@ class Regression(Model, kind="regression"):
     def checks(self, fit: "Fit") -> list[Note]:
         weak = linear_checks.uninformed(self.predictor.names, self.priors, fit)
         return weak + checks.posterior_predictive(self, fit)
+
+    def log_prior(self, fit: "Fit") -> xr.Dataset:
+        names, logs = self.predictor.names, super().log_prior(fit)
+        if (first := summaries.stored(names[0])) in logs:
+            # The intercept's default prior holds at the predictors' means.
+            centring = np.linalg.inv(self.predictor.uncentring(self.priors))[0]
+            centred = centring @ [summaries.pooled(fit, name) for name in names]
+            logs[first].values = (
+                self.priors[names[0]].scipy.logpdf(centred).reshape(logs[first].shape)
+            )
+        return logs
 
     def tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]:
         groups = partial(linear_results.groups_table, self.predictor.groupings)
