@@ -79,4 +79,4 @@ if __name__ == "__main__":
         case [("ours" | "direct") as which, path, seed]:
             {"ours": ours, "direct": direct}[which](path, int(seed))
         case repeats:
-            main(int(repeats[0]) if repeats else 3)
+            main(int(repeats[0]) if repeats else 2)
