@@ -18,7 +18,7 @@ def test_simulated_caribou_agree_with_stan(real_data):
     stan = {"departure": (119.8, 1.1), "departure_sd": (4.6, 0.9)}
     stan |= {"duration": (22.7, 1.3), "duration_sd": (5.7, 1.1)}
     for name, (mean, sd) in stan.items():
-        assert table.at[name, "mean"] == pytest.approx(mean, abs=min(sd, 1.5))
+        assert table.at[name, "mean"] == pytest.approx(mean, abs=sd / 2 if "_sd" in name else 1.5)
         assert table.at[name, "sd"] == pytest.approx(sd, rel=0.25)
     centres = fit.summary("ranges").drop_duplicates("range")
     x, y = pyproj.Proj(3979)(centres["longitude"], centres["latitude"])
