@@ -46,13 +46,13 @@ def test_a_clear_break_is_found_although_sites_drift():
 def test_two_plausible_breaks_are_both_shown():
     noise = np.random.default_rng(0).normal(size=30)
     # Turned end to end and upside down, this series is itself, so its two steps are equally good.
-    flow = np.r_[noise, -noise[::-1]] + np.repeat([-3, 3, -3, 3], [26, 4, 4, 26])
+    flow = np.r_[noise, -noise[::-1]] + np.repeat([-3, 3, -3, 3], [28, 2, 2, 28])
     data = pd.DataFrame({"year": 1960 + np.arange(60), "flow": flow})
     fit = ecobayes.changepoint(data, shape="step", priors={"autocorrelation": 0}).fit(seed=1)
     assert (pooled(fit, "changepoint") <= 1990).mean() == pytest.approx(0.5, abs=0.04)
-    assert "plausible: about 1986 (probability" in " ".join(str(fit).split())
+    assert "plausible: about 1988 (probability" in " ".join(str(fit).split())
     by_year = fit.summary("years").set_index("year")["break_probability"]
-    assert set(by_year.nlargest(2).index) == {1986, 1994}
+    assert set(by_year.nlargest(2).index) == {1988, 1992}
 
 
 def test_a_sharp_break_is_not_blurred_by_the_grid():
@@ -165,3 +165,10 @@ def test_units_of_measurement_change_nothing(unit):
     assert np.median(pooled(fit, "slope")) / unit == pytest.approx(
         np.median(slopes), abs=0.1 * slopes.std()
     )
+
+
+@pytest.mark.parametrize("start", [1980, 1995])
+def test_a_response_with_no_noise_is_refused(start):
+    year = np.arange(1980, 2010)
+    with pytest.raises(ecobayes.DataError, match="no noise"):
+        ecobayes.changepoint({"year": year, "mass": 2.0 * (year - start).clip(0)}).fit()

@@ -42,11 +42,13 @@ def winters():
         lambda t: t.assign(site=t["site"].where(t.index % 2 == 0, t["site"] + " ")),
         lambda t: t.assign(site_name="Crête " + t["site"]),
         lambda t: pd.concat([t, t]),
-        lambda t: t.assign(bloom=pd.to_datetime(t["year"] * 1000 + t["bloom"], format="%Y%j")),
         lambda t: t.assign(
-            bloom=pd.to_datetime(t["year"] * 1000 + t["bloom"], format="%Y%j").dt.tz_localize(
-                "Asia/Tokyo"
-            )
+            bloom=pd.to_datetime((t["year"] * 1000 + t["bloom"]).astype(str), format="%Y%j")
+        ),
+        lambda t: t.assign(
+            bloom=pd.to_datetime(
+                (t["year"] * 1000 + t["bloom"]).astype(str), format="%Y%j"
+            ).dt.tz_localize("Asia/Tokyo")
         ).drop(columns="year"),
     ],
 )

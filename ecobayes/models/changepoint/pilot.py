@@ -14,6 +14,7 @@ from scipy import special
 from ecobayes.core import evidence
 from ecobayes.core.compiled import Compiled
 from ecobayes.core.density import Array, Density
+from ecobayes.core.messages import DataError
 from ecobayes.core.priors import POSITIVE, Prior
 from ecobayes.models.changepoint import draws, mean, priors, site_breaks, stand_in
 from ecobayes.models.changepoint.breaks import Cells
@@ -24,6 +25,7 @@ from ecobayes.models.changepoint.structure import LINEAR
 CELLS = 80
 CELLS_AFTER_BREAK = 24  # each of these needs a fit of its own
 REFINEMENTS = 6
+LEAST_NOISE = 1e-5  # of the SD within sites; below it, rounding error takes over
 STAND_IN_ROUNDS = 6
 MOST_SUMMED = 50_000  # rows times cells
 GAUSSIAN = [name for name in LINEAR if name != "changepoint"]
@@ -69,6 +71,8 @@ class Pilot:
                 self.variances["autocorrelation"] = priors.AUTOCORRELATION
             self.variances = {n: self.variances[n] for n in GAUSSIAN if n in self.variances}
         self.scan = self._scan(records.shape)
+        if not records.family.counts:
+            self._refuse_exact_fit()
         for rounds_left in reversed(range(0 if self.gaussian else STAND_IN_ROUNDS)):
             eta = self._effects().at(draws.own_rows(records))
             self.start |= stand_in.family_parameters(records, self.priors, self.start, eta)
@@ -76,6 +80,16 @@ class Pilot:
             last = stand_in.for_evidence(self.design, self.start, eta)
             self.design = self.stand_in if rounds_left else last
             self.scan = self._scan(records.shape)
+
+    def _refuse_exact_fit(self) -> None:
+        if self.variances["sigma"].fixed:
+            return
+        noise = self.scan.draws(1)["sigma"][0] / np.sqrt(self.design.weights.max())
+        if noise < LEAST_NOISE * priors.within_sites(self.records):
+            raise DataError(
+                f"Column {self.records.spec['columns']['response']!r} follows the model exactly, "
+                "with no noise to estimate. Was it computed from the time or a covariate?"
+            )
 
     def density(self) -> Density:
         """The posterior to sample."""
