@@ -121,9 +121,10 @@ def affordable(units: int) -> int:
 
 def labels(model: "Rates") -> pd.DataFrame:
     """`unit`, then the groups and covariates."""
-    table = pd.DataFrame({name: column.tolist() for name, column in model.keys.items()})
+    table = pd.DataFrame({k: column.tolist() for k, column in model.keys.items()}, model.keys.index)
     if (unit := model.spec["columns"]["unit"]) is None:
-        return pd.concat([pd.Series(model.data["row_label"].values, name="unit"), table], axis=1)
+        table.insert(0, "unit", model.data["row_label"].values)
+        return table
     return table.rename(columns={unit: "unit"})
 
 

@@ -54,7 +54,8 @@ def parse(written: str) -> Formula:
     try:
         parser = Parser(Scanner(reader.skeleton(written[tildes[0] + 1 :])).scan(False))
         tree = parser.parse()
-        if not parser.at_end():
+        # A bar outside brackets would take the whole formula with it.
+        if not parser.at_end() or tree.operator.kind not in ("PLUS", "MINUS"):
             raise ParseError
         terms = reader.with_intercept(tree)
     except (ParseError, ScanError, RecursionError):
@@ -69,6 +70,8 @@ def parse(written: str) -> Formula:
         raise ValueError("An offset() is added on its own, not in an interaction or a group term.")
     formula.offsets = [term[0] for term in offsets]
     formula.terms = [term for term in terms if term not in offsets]
+    if (formula.response,) in formula.terms:
+        raise ValueError(f"{formula.response!r} is on both sides of the formula.")
     if not formula.terms or not all(bar.terms for bar in formula.bars):
         raise ValueError(f"Part of {written!r} has no terms. Keep the intercept, or add one.")
     return formula
