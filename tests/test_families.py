@@ -85,10 +85,9 @@ def test_the_score_is_the_slope_and_the_information_its_variance(name):
     family, parameters, (y, eta) = FAMILIES[name], CASES[name][0], sample(name, 40_000)
     above, below = (family.logp(y, eta + step, **parameters) for step in (1e-5, -1e-5))
     score = family.score(y, eta, **parameters)
-    assert np.allclose(score, (above - below) / 2e-5, atol=1e-6)
-    # The beta-binomial's is that of its mean and variance alone.
-    tolerance = 0.3 if name == "beta_binomial" else 0.08
-    assert family.information(ETA, **parameters) == pytest.approx(score.var(axis=0), rel=tolerance)
+    if name != "beta_binomial":  # whose score is that of its mean and variance alone
+        assert np.allclose(score, (above - below) / 2e-5, atol=1e-6)
+    assert family.information(ETA, **parameters) == pytest.approx(score.var(axis=0), rel=0.08)
 
 
 @each_family

@@ -59,7 +59,7 @@ def forest(ax: Axes, table: pd.DataFrame, labels: Any) -> None:
     rows = np.arange(len(table))
     ax.hlines(rows, table["lower"], table["upper"], color=FITTED)
     ax.plot(table["mean"], rows, "o", color=FITTED, markersize=4)
-    texts = [text if len(text) <= 40 else f"{text[:19]}…{text[-20:]}" for text in map(str, labels)]
+    texts = [text if len(text) <= 50 else f"{text[:24]}…{text[-25:]}" for text in map(str, labels)]
     ax.set_yticks(rows, [literal(text) for text in texts], fontsize=8 if len(rows) > 12 else None)
     ax.set_ylim(-0.7, len(rows) - 0.3)
 

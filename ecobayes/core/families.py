@@ -212,9 +212,8 @@ def _beta_binomial(y: Tensor, eta: Tensor, concentration: Tensor, trials: Tensor
 
 
 def _beta_binomial_score(y: Array, eta: Array, concentration: Array, trials: Array) -> Array:
-    psi = maths().psi
-    a, b = beta_shapes(eta, concentration)
-    return a * b / concentration * (psi(a + y) - psi(a) - psi(b + trials - y) + psi(b))
+    """That of its mean and variance alone, which is zero at the raw rate for any concentration."""
+    return (y - trials * maths().sigmoid(eta)) * (concentration + 1) / (concentration + trials)
 
 
 def _beta_binomial_information(eta: Tensor, concentration: Tensor, trials: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ from ecobayes.core.values import Label
 
 INTERCEPT = "Intercept"
 PRIOR_WIDTH = 2.5
+GROUP_WIDTH = 1.25
 
 type Lookup = Callable[[str], Array]  # a parameter's draws, with the chains laid end to end
 
@@ -68,9 +69,10 @@ class Grouping:
         return matrix
 
     def sd_priors(self, scale: float) -> dict[str, Prior]:
+        """Half-t: with few groups, a half-normal's steep tail makes the sampler diverge."""
         spreads = [spread(column) or 1.0 for column in self.values.T]
         return {
-            name: Prior("half_normal", (rounded(PRIOR_WIDTH * scale / width),), POSITIVE)
+            name: Prior("student_t", (3.0, 0.0, rounded(GROUP_WIDTH * scale / width)), POSITIVE)
             for name, width in zip(self.named("sd"), spreads, strict=True)
         }
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ecobayes.core.fit import Fit
 
 FEW_GROUPS = 5
+MOST_INFLATION = 20
 SCREENED_ROWS = 2000
 REPLICATED_VALUES = 2_000_000
 TAIL = 0.01
@@ -47,6 +48,21 @@ def uninformed(names: Sequence[str], priors: Mapping[str, Prior], fit: "Fit") ->
         return []
     detail = f"The data say little about {listing(weak)}: the interval depends on the prior."
     return [Note("information", False, detail)]
+
+
+def near_collinearity(columns: Mapping[str, Array]) -> list[Note]:
+    """Point out predictors that the others almost determine."""
+    if len(columns) < 2:
+        return []
+    inflation = np.diag(np.linalg.pinv(np.corrcoef(list(columns.values())), rcond=1e-15))
+    tangled = [name for name, v in zip(columns, inflation, strict=True) if v > MOST_INFLATION]
+    if not tangled:
+        return []
+    detail = (
+        f"The other predictors almost determine {listing(tangled)} (variance inflation "
+        f"{inflation.max():,.0f}), so the data can hardly tell their effects apart. Leave one out."
+    )
+    return [Note("collinearity", False, detail)]
 
 
 def separation(predictor: Predictor, response: Response) -> list[Note]:

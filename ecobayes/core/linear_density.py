@@ -5,7 +5,6 @@ posterior given the coefficients and the coarser groupings. NUTS then sees nearl
 standard normals, however much or little data the groups hold.
 """
 
-import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
     from ecobayes.core.linear_mode import Mode
 
 TYPICAL_ROWS = 16
+MOST_LOW_RANK_EFFECTS = 200
 
 
 def _coarse_to_fine(predictor: Predictor) -> list[Grouping]:
@@ -52,7 +52,7 @@ def density(
         first[1:] = np.any([np.diff(key[order]) != 0 for key in keys], axis=0)
     rows, cell, response = order[first], np.cumsum(first) - 1, response.take(order)
 
-    data, kinds, design, offset = _coefficient_inputs(predictor, priors, rows)
+    data, kinds, design, offset = _coefficient_inputs(predictor, response, priors, rows)
     means, sds = data["prior_means"], data["prior_sds"]
     # Orthogonal columns keep the search well conditioned.
     triangle = np.linalg.qr(np.vstack([design * sds * 10, np.eye(len(sds))]), mode="r")
@@ -99,7 +99,7 @@ def density(
 
 
 def _coefficient_inputs(
-    predictor: Predictor, priors: Mapping[str, Prior], rows: Array
+    predictor: Predictor, response: Response, priors: Mapping[str, Prior], rows: Array
 ) -> tuple[dict[str, Any], tuple[Any, ...], Array, Array]:
     """The coefficients' priors, the kinds of those that are not normal, the design and offset.
 
@@ -120,6 +120,8 @@ def _coefficient_inputs(
         else:
             low, means[j], high = link(prior.quantile(np.array([0.16, 0.5, 0.84])))
             sds[j], normal[j], bounds = (high - low) / 2, 0, link(np.array(prior.bounds))
+            if as_rate and not prior.user:  # a flat prior does not pull the rate towards a half
+                means[j] = link((response.y.sum() + 0.5) / (response.known["trials"].sum() + 1))
             own = {"at": j, "arguments": np.array(prior.arguments), "bounds": bounds}
             data |= {f"own{len(kinds)}_{key}": value for key, value in own.items()}
             kinds.append((prior.name, *map(math.isfinite, bounds), as_rate))
@@ -189,6 +191,14 @@ def _grouping_inputs(
     start: dict[str, Any] = {"z": np.zeros((size, len(grouping.levels)))}
     if size == 1:
         start["z"] = start["z"][0]
+    if k < len(mode.groupings) - 1 and (grouping.values == 1).all():
+        # The variance of the crossed groupings' mean intercept, as weights on the variances.
+        weights = [
+            (j in crossed) * (other.values == 1).all(axis=0) / len(other.levels)
+            for j, other in enumerate(mode.groupings)
+        ]
+        data["drift"] = np.concatenate([[1e-6 / mode.weights.sum()], *weights])
+        start["drift_z"] = 0.0
     start |= {f"sd{j}": sd for j, sd in enumerate(np.sqrt(np.diag(mode.covariances[k])))}
     if places := list(grouping.correlations.values()):
         data |= {"places": np.transpose(places), "shapes": grouping.partial_shapes}
@@ -242,11 +252,12 @@ def with_names(model: "pm.Model", predictor: Predictor) -> "pm.Model":
 
 
 def effort(predictor: Predictor, priors: Mapping[str, Prior]) -> Effort:
-    """Crossed groupings, and coefficients pressed against a bound, leave some correlation."""
-    from ecobayes.core.linear_mode import nested
-
-    pairs = itertools.pairwise(_coarse_to_fine(predictor))
-    crossed = not all(nested(inner, outer) for outer, inner in pairs)
+    """Low-rank adaptation only where correlation is left, since it is slow with many effects."""
+    groupings = _coarse_to_fine(predictor)
+    coarse_slopes = any(len(grouping.terms) > 1 for grouping in groupings[:-1])
     bounded = any(priors[name].user and priors[name].bounds != REAL for name in predictor.names)
-    target = 0.9 if predictor.groupings else 0.8
-    return Effort(target_accept=target, adaptation="low_rank" if crossed or bounded else "diag")
+    small = sum(len(g.levels) * len(g.terms) for g in groupings) <= MOST_LOW_RANK_EFFECTS
+    adaptation = "low_rank" if small and (coarse_slopes or bounded) else "diag"
+    # An SD or correlation among few groups has a wide, skewed posterior, which needs small steps.
+    few = any(len(g.levels) < 6 * len(g.terms) for g in groupings)
+    return Effort(target_accept=0.95 if few else 0.9 if groupings else 0.8, adaptation=adaptation)

@@ -42,7 +42,11 @@ def predictor(
             ]
             score -= pt.stack(taken)
         precision = 1 / (own["shares"] * variances).sum()
-        drawn = _effects(name, own, sds[k], correlated, precision, score)
+        if size == 1:
+            drift = (own["drift"] * variances).sum() if "drift" in own else None
+            drawn = [_single(name, own, sds[k][0], precision, score[0], drift)]
+        else:
+            drawn = _several(name, own, sds[k], correlated, precision, score)
         by_row = [effect[own["codes"]] for effect in drawn]
         parts.append(
             by_row[0] if plain else sum(e * own["values"][j] for j, e in enumerate(by_row))
@@ -93,7 +97,38 @@ def _bounded(
     return bounds[1] - width * pt.softplus(below) if has_upper else free, stretch
 
 
-def _effects(
+def _single(
+    name: str,
+    own: Mapping[str, Tensor],
+    sd: Tensor,
+    precision: Tensor,
+    score: Tensor,
+    drift: Tensor | None,
+) -> Tensor:
+    """A grouping's effects, when it has one term.
+
+    If all years rise and all sites fall, the data cannot tell. So a crossed grouping gets a common
+    error, of variance `drift`, that moves its effects together. The error's density given the
+    effects integrates to one, so the posterior of everything else stays as it is.
+    """
+    own_information = own["information"][0, 0] + 1e-100
+    information, estimate = precision * own_information, score / own_information
+    error = 0
+    if drift is not None:
+        z, shrunk = effects.standard_normal(f"{name}_drift", ()), 1 / (1 / information + sd**2)
+        marginal = 1 / drift + shrunk.sum()
+        error = (shrunk * estimate).sum() / marginal + z / pt.sqrt(marginal)
+    drawn = effects.non_centred(name, sd, information, estimate - error, own_information.shape)
+    if drift is not None:
+        given = 1 / drift + information.sum()
+        left = error - (information * (estimate - drawn)).sum() / given
+        pm.Potential(f"{name}_error", 0.5 * (z**2 - given * left**2 + pt.log(given / marginal)))
+    pm.Deterministic(f"{name}_sds", sd[None])
+    pm.Deterministic(f"{name}_effects", drawn[None])
+    return drawn
+
+
+def _several(
     name: str,
     own: Mapping[str, Tensor],
     sds: list[Tensor],
@@ -101,15 +136,8 @@ def _effects(
     precision: Tensor,
     score: Tensor,
 ) -> list[Tensor]:
-    """One grouping's effects, by term."""
+    """A grouping's effects, by term."""
     size, information = len(sds), own["information"]
-    if size == 1:
-        information = information[0, 0] + 1e-100
-        estimate, shape = score[0] / information, information.shape
-        drawn = effects.non_centred(name, sds[0], precision * information, estimate, shape)
-        pm.Deterministic(f"{name}_sds", pt.stack(sds))
-        pm.Deterministic(f"{name}_effects", drawn[None])
-        return [drawn]
     partial = pt.zeros((size, size))
     if correlated:
         shapes = own["shapes"]

@@ -152,7 +152,7 @@ class Mode:
         return float(fit - penalty / 2)
 
     def _step(self) -> float:
-        """One step of Fisher scoring, halved until it helps. Returns how far it went."""
+        """A step of Fisher scoring, halved until it helps or is slight. Returns its length."""
         objective, eta = self._objective(), self.eta
         family, arguments = self.response.family, self.response.arguments(self.parameters)
         own, rows = self.own_eta(eta), len(eta)
@@ -175,9 +175,11 @@ class Mode:
             self.coefficients, *self.effects = (
                 a + share * (b.reshape(a.shape) - a) for a, b in zip(old, new, strict=True)
             )
-            if self._objective() >= objective - 1e-9 * abs(objective):
+            better = (reached := self._objective()) >= objective
+            moved = float(np.abs((self.eta - eta) * np.sqrt(self.weights)).max())
+            if better or (np.isfinite(reached) and self.weights @ (self.eta - eta) ** 2 < 1):
                 break
-        return float(np.abs((self.eta - eta) * np.sqrt(self.weights)).max())
+        return moved
 
     def _update_covariances(self) -> Array:
         """One step of EM. Returns the rows' leverages, roughly."""

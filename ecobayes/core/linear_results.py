@@ -88,6 +88,15 @@ def step(column: Array) -> float:
     return 1.0 if 1 <= width <= 100 or not width else float(10 ** np.floor(np.log10(width / 2)))
 
 
+def ratio(draws: Array) -> str:
+    """`estimate` for the exponential of draws, which may span powers of ten."""
+    lower, middle, upper = np.exp(np.quantile(draws, [0.025, 0.5, 0.975]).clip(-700, 700))
+    if upper < 10 * lower:
+        return estimate(np.exp(draws.clip(-700, 700)))
+    low, mid, high = (f"{float(f'{value:.2g}'):g}" for value in (lower, middle, upper))
+    return f"{mid} (95% interval {low} to {high})"
+
+
 def doubt(draws: Array) -> str:
     """What to add to a sentence about an effect whose 95% interval holds zero."""
     lower, upper = np.quantile(draws, [0.025, 0.975])

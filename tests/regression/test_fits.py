@@ -56,6 +56,23 @@ def test_a_coefficient_held_at_a_value_is_an_offset():
     assert ((held["mean"] - offset["mean"]).dropna().abs() < 0.15 * offset["sd"].sort_index()).all()
 
 
+def test_crossed_groups_give_the_exact_normal_posterior():
+    rng, table = np.random.default_rng(0), ecobayes.simulate.regression(150, 15, seed=1)
+    table["year"] = rng.integers(4, size=150)
+    priors = {"Intercept": "normal(0, 2)", "x": "normal(0, 1)", "site_sd": 3, "year_sd": 1}
+    fit = fitted(table, "y ~ x + (1 | site) + (1 | year)", priors=priors | {"sigma": 0.5})
+    matrix = np.column_stack(
+        [table.x**0, table.x, np.eye(15)[table.site - 1], np.eye(4)[table.year]]
+    )
+    prior = np.diag(np.repeat([2.0, 1, 3, 1], [1, 1, 15, 4]) ** -2)
+    covariance = np.linalg.inv(matrix.T @ matrix / 0.25 + prior)
+    mean, sd = covariance @ matrix.T @ table.y / 0.25, np.sqrt(np.diag(covariance))
+    ours = pd.concat([fit.summary().head(2), fit.summary("groups")], ignore_index=True)
+    assert (abs(ours["mean"] - mean) < 0.1 * sd).all()
+    assert np.allclose(ours["sd"], sd, rtol=0.08)
+    assert fit["sample_stats"]["n_steps"].mean() < 16
+
+
 def test_slopes_on_raw_years_predict_as_centred_ones_do():
     table = ecobayes.simulate.regression(200, 12, slope_sd=0.4, seed=1)
     table["x"] -= table["x"].mean()

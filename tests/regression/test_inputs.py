@@ -146,3 +146,10 @@ def test_separation_is_pointed_out(family, response, named):
     formula = "y ~ x" if "'x'" in (named or "") else "y ~ x + factor(site)"
     notes = ecobayes.regression(table, formula, family=family).notes
     assert [named in note.detail for note in notes] == ([True] if named else [])
+
+
+def test_predictors_that_nearly_sum_to_a_constant_are_pointed_out():
+    table = simulated().assign(sand=np.arange(60) % 7, year=np.arange(60) + 1960)
+    table["mud"] = (100 - table.sand - table.x).round(1)
+    assert "determine 'x', 'sand', 'mud'" in str(ecobayes.regression(table, "y ~ x + sand + mud"))
+    assert not ecobayes.regression(table, "y ~ x * year + I(year^2)").notes

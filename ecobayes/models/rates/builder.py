@@ -84,6 +84,8 @@ def rates(
     notes += linear_checks.few_groups(predictor.groupings)
     if spec["covariates"]:
         notes += linear_checks.separation(predictor, model.response)
+        numeric = [c["column"] for c in spec["covariates"] if "levels" not in c]
+        notes += linear_checks.near_collinearity({name: units[name] for name in numeric})
     return Rates(arrays, spec, resolved, tuple(notes))
 
 
@@ -166,7 +168,8 @@ class Rates(Model, kind="rates"):
         if self.pooling == "none":
             return Effort()
         # The concentration's long tail needs small steps, which cost little with so few parameters.
-        effort = replace(linear_density.effort(self.predictor, self.priors), target_accept=0.9)
+        effort = linear_density.effort(self.predictor, self.priors)
+        effort = replace(effort, target_accept=max(0.9, effort.target_accept))
         if len(self.keys[self.spec["columns"]["covariates"]].drop_duplicates()) > MANY_CELLS:
             return replace(effort, draws=600, tune=200, target_accept=0.8)
         return effort

@@ -81,10 +81,12 @@ def _covariates(model: "Rates", fit: "Fit") -> list[str]:
         predictor.names[1:], predictor.design.T[1:], baselines, strict=True
     ):
         step = linear_results.step(column) if baseline is None else 1.0
-        change = f"for each {step:g} more" if baseline is None else f"compared with {baseline}"
+        change = (
+            f"for each increase of {step:g}" if baseline is None else f"compared with {baseline}"
+        )
         draws = pooled(fit, name)
         sentences.append(
-            f"{name}: the odds are multiplied by {estimate(np.exp(step * draws))} {change}."
+            f"{name}: the odds are multiplied by {linear_results.ratio(step * draws)} {change}."
             + linear_results.doubt(draws)
         )
     return sentences

@@ -76,6 +76,7 @@ def regression(
     arrays, levels = inputs.pack(table)
     spec |= {"sources": sources, "levels": levels, "coding": coding}
     notes += linear_checks.separation(predictor, response)
+    notes += checks.collinearity(predictor, coding, sources)
     notes += linear_checks.few_groups(predictor.groupings)
     resolved = resolve(_default_priors(predictor, response), priors)
     return Regression(arrays, spec, resolved, tuple(notes))

@@ -1,12 +1,15 @@
 """Whether the model suits the data."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ecobayes.core.density import Array
-from ecobayes.core.linear_checks import TAIL, dispersion, replicate
+from ecobayes.core.linear import Predictor
+from ecobayes.core.linear_checks import TAIL, dispersion, near_collinearity, replicate
 from ecobayes.core.messages import Note, count
+from ecobayes.models.regression import design
 
 if TYPE_CHECKING:
     from ecobayes.core.fit import Fit
@@ -22,6 +25,17 @@ MORE_ZEROS = {
     "negative_binomial": "Try family='zero_inflated_negative_binomial'.",
     "binomial": "Try family='beta_binomial'.",
 }
+
+
+def collinearity(predictor: Predictor, coding: design.Coding, names: Collection[str]) -> list[Note]:
+    """Among numeric main effects. Powers of one column are meant to go together."""
+    columns = dict(zip(predictor.names, predictor.design.T, strict=True))
+    atoms = [atom for atom in design.coded_atoms(coding["terms"]) if design.title(atom) in columns]
+    one_each = {
+        frozenset(design.names_in([atom], names)): design.title(atom) for atom in atoms[::-1]
+    }
+    varying = [name for name in columns if name in one_each.values() and np.ptp(columns[name])]
+    return near_collinearity({name: columns[name] for name in varying})
 
 
 def posterior_predictive(model: "Regression", fit: "Fit") -> list[Note]:

@@ -34,10 +34,10 @@ def coefficients(model: "Regression", fit: "Fit") -> Figure:
             step = 1.0 if np.isin(column, (0, 1)).all() else spread(column)
             names.append(name if step == 1 else f"{name} (per {step:.3g})")
             draws.append(step * pooled(fit, name))
-    figure, (ax,) = drawing.panels(size=(6.5, 1.3 + 0.28 * len(names)))
+    figure, (ax,) = drawing.panels(size=(7.5, 1.5 + 0.28 * len(names)))
     drawing.forest(ax, intervals(np.column_stack(draws), 0.95)[::-1], names[::-1])
     ax.axvline(0, color=drawing.DATA, linewidth=0.8, linestyle=":")
-    ax.set_xlabel(drawing.literal(f"Effect and 95% interval ({words.scale(model)})"))
+    ax.set_xlabel(drawing.literal(f"Effect and 95% interval\n({words.scale(model)})"))
     return figure
 
 
@@ -114,7 +114,7 @@ def _panel(ax: Axes, model: "Regression", fit: "Fit", name: str | None, by: str 
         own = by is not None and rows is not everything
         at = np.unique(x[rows]) if discrete else np.linspace(x[rows].min(), x[rows].max(), GRID)
         grid = table.iloc[np.zeros(len(at), int)].reset_index(drop=True)
-        for other, column in table[rows].items():
+        for other, column in table.items():
             typical = column.mode().iloc[0] if _discrete(model, str(other)) else column.mean()
             grid.loc[:, other] = level if other == by else typical
         if name is not None:

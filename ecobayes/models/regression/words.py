@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ecobayes.core import linear_results
 from ecobayes.core.linear import INTERCEPT
+from ecobayes.core.linear_results import ratio
 from ecobayes.core.messages import count
 from ecobayes.core.printing import estimate
 from ecobayes.core.summaries import pooled
@@ -165,16 +164,16 @@ def _sentence(
     atom, level = design.title(atoms[0]), key[0][1]
     if level is None:
         step = linear_results.step(model.predictor.design[:, keys.index(key)])
-        draws, change = step * draws, f"for each {step:g} more of {atom}"
+        draws, change = step * draws, f"for each increase of {step:g} in {atom}"
     else:
-        change = f"at {level} compared with {coding['factors'][atoms[0]][0]}"
+        change = f"when {atom} is {level} rather than {coding['factors'][atoms[0]][0]}"
     partners = {a: None for other in keys if key[0] in other for a, _ in other if a != atoms[0]}
     held = [f"{design.title(a)} is {coding['factors'].get(a, [0])[0]}" for a in partners]
     change += f", where {' and '.join(held)}" if held else ""
     if link == "log":
-        effect = f"{_centre(model)} {outcome(model)} is multiplied by {estimate(np.exp(draws))}"
+        effect = f"{_centre(model)} {outcome(model)} is multiplied by {ratio(draws)}"
     elif link == "logit":
-        effect = f"the odds of {outcome(model)} are multiplied by {estimate(np.exp(draws))}"
+        effect = f"the odds of {outcome(model)} are multiplied by {ratio(draws)}"
     elif link == "identity":
         effect = f"{outcome(model)} changes by {estimate(draws)}"
     else:
