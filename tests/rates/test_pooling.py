@@ -25,7 +25,7 @@ def test_batting(real_data):
 def test_complete_pooling_is_one_beta_distribution(real_data):
     table = pd.read_csv(real_data / "batting.csv")
     fit = ecobayes.rates(table, pooling="complete").fit(seed=1)
-    exact = stats.beta(1 + table.H.sum(), 1 + (table.AB - table.H).sum())
+    exact = stats.beta(1.0 + table.H.sum(), 1.0 + (table.AB - table.H).sum())
     units = fit.summary("units")
     assert units["mean"].to_numpy() == pytest.approx(exact.mean(), abs=0.1 * exact.std())
     assert units["sd"].to_numpy() == pytest.approx(exact.std(), rel=0.08)
