@@ -190,17 +190,32 @@ class Draws:
         return self.response.family.draw(rng, self.eta(rows), **self.arguments(rows))
 
 
+def _factor(grouping: Grouping, lookup: Lookup) -> Array:
+    """By sample, a square root of the covariance of a group's effects."""
+    sds = np.column_stack([lookup(name) for name in grouping.named("sd")])
+    correlation = np.tile(np.eye(len(grouping.terms)), (len(sds), 1, 1))
+    for name, (i, j) in grouping.correlations.items():
+        correlation[:, i, j] = lookup(name)
+    variances, axes = np.linalg.eigh(correlation)
+    return sds[:, :, None] * axes * np.sqrt(variances.clip(0))[:, None]
+
+
+def at_means(predictor: Predictor, priors: Mapping[str, Prior], lookup: Lookup) -> dict[str, Array]:
+    """Draws of the intercept and of its group SDs, where their priors hold."""
+    centring = np.linalg.inv(predictor.uncentring(priors))[0]
+    draws = {predictor.names[0]: centring @ [lookup(name) for name in predictor.names]}
+    for grouping in predictor.groupings:
+        centred = np.linalg.inv(grouping.uncentring(priors))[0] @ _factor(grouping, lookup)
+        draws[grouping.named("sd")[0]] = np.linalg.norm(centred, axis=1)
+    return draws
+
+
 def _effects(grouping: Grouping, lookup: Lookup, rng: np.random.Generator) -> Iterator[Array]:
     """For each term: the known groups, the new ones, then zeros for code -1."""
-    sds = np.column_stack([lookup(name) for name in grouping.named("sd")])
-    samples, size = sds.shape
+    factor = _factor(grouping, lookup)
+    samples, size, _ = factor.shape
     new = np.empty((samples, size, 0))
     if (wanted := grouping.codes.max(initial=-1) + 1 - len(grouping.levels)) > 0:
-        correlation = np.tile(np.eye(size), (samples, 1, 1))
-        for name, (i, j) in grouping.correlations.items():
-            correlation[:, i, j] = lookup(name)
-        variances, axes = np.linalg.eigh(correlation)
-        factor = sds[:, :, None] * axes * np.sqrt(variances.clip(0))[:, None]
         new = factor @ rng.standard_normal((samples, size, wanted))
     for j, name in enumerate(grouping.named("effect")):
         yield np.hstack([lookup(name), new[:, j], np.zeros((samples, 1))])

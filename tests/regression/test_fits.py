@@ -77,13 +77,11 @@ def test_slopes_on_raw_years_predict_as_centred_ones_do():
     table = ecobayes.simulate.regression(200, 12, slope_sd=0.4, seed=1)
     table["x"] -= table["x"].mean()
     rows = pd.DataFrame({"x": [-2.0, 0, 2, 2], "site": [1, 2, 3, 99]})
+    fits = [fitted(table.assign(x=table.x + shift), "y ~ x + (x | site)") for shift in (0, 2000)]
+    first, second = (fit.model.log_prior(fit).mean().to_dataarray().values for fit in fits)
+    assert first == pytest.approx(second, abs=0.02)
     with pytest.warns(ecobayes.FitWarning, match="not seen"):
-        centred, raw = (
-            fitted(table.assign(x=table.x + shift), "y ~ x + (x | site)").predict(
-                rows.assign(x=rows.x + shift)
-            )
-            for shift in (0, 2000)
-        )
+        centred, raw = fits[0].predict(rows), fits[1].predict(rows.assign(x=rows.x + 2000))
     assert (abs(centred["mean"] - raw["mean"]) < 0.1 * centred["sd"]).all()
     assert np.allclose(centred["sd"], raw["sd"], rtol=0.1)
 

@@ -13,7 +13,7 @@ from ecobayes.core import linear_checks, linear_density, linear_results, summari
 from ecobayes.core.columns import as_table, named_column
 from ecobayes.core.density import Array, Density
 from ecobayes.core.families import FAMILIES, LINKS
-from ecobayes.core.linear import Predictor, Response, rounded
+from ecobayes.core.linear import Predictor, Response, at_means, rounded
 from ecobayes.core.messages import Note, choose
 from ecobayes.core.model import Effort, Model
 from ecobayes.core.priors import Prior, resolve
@@ -169,14 +169,11 @@ class Regression(Model, kind="regression"):
         return weak + checks.posterior_predictive(self, fit)
 
     def log_prior(self, fit: "Fit") -> xr.Dataset:
-        names, logs = self.predictor.names, super().log_prior(fit)
-        if (first := summaries.stored(names[0])) in logs:
-            # The intercept's default prior holds at the predictors' means.
-            centring = np.linalg.inv(self.predictor.uncentring(self.priors))[0]
-            centred = centring @ [summaries.pooled(fit, name) for name in names]
-            logs[first].values = (
-                self.priors[names[0]].scipy.logpdf(centred).reshape(logs[first].shape)
-            )
+        logs = super().log_prior(fit)
+        centred = at_means(self.predictor, self.priors, linear_results.lookup(fit))
+        for name, draws in centred.items():
+            if (key := summaries.stored(name)) in logs:
+                logs[key].values = self.priors[name].scipy.logpdf(draws).reshape(logs[key].shape)
         return logs
 
     def tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]:
