@@ -94,6 +94,9 @@ def label(value: Any) -> Label | None:
     if pd.isna(value):
         return None
     written = " ".join(unicodedata.normalize("NFC", str(value)).split())
+    # pandas reads NA as missing unless told not to, but misses it after a comma and a space.
+    if written != value and written in ("NA", "N/A", "NaN"):
+        return None
     try:
         number = float(written)
     except ValueError:

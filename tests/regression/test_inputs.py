@@ -91,6 +91,11 @@ def test_a_model_that_the_rows_cannot_determine_is_refused(formula, extra, cause
         ecobayes.regression(simulated().assign(z=extra), formula)
 
 
+def test_na_after_a_comma_and_a_space_is_not_a_level():
+    table = simulated().assign(sex=[" f", " m", " NA"] * 20)
+    assert ecobayes.regression(table, "y ~ sex").predictor.names == ["Intercept", "sex[m]"]
+
+
 def test_every_way_to_give_trials_is_the_same():
     table = simulated("binomial").assign(failures=lambda t: t.trials - t.y)
     for formula, trials in [
