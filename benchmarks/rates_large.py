@@ -30,7 +30,7 @@ def main(covariate):
         for name in model.plots():
             step(name, lambda name=name: fit.plot(name).savefig(f"{folder}/{name}.png"))
         step("save", lambda: fit.save(f"{folder}/fit.nc"))
-    truth = table.attrs["truth"]["rate"]
+    truth = list(table.attrs["truth"]["rate"])
     print(f"95% intervals hold {((units.lower < truth) & (units.upper > truth)).mean():.1%}")
 
 

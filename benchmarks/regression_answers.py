@@ -107,7 +107,7 @@ def flat() -> None:
 
 def families() -> None:
     for family in ["bernoulli", *ecobayes.core.families.FAMILIES]:
-        simulated(family, 10, rows=150, sites=10, family=family)
+        simulated(family, 5, rows=150, sites=10, family=family)
 
 
 def hard() -> None:

@@ -170,7 +170,7 @@ class Rates(Model, kind="rates"):
         # The concentration's long tail needs small steps, which cost little with so few parameters.
         effort = linear_density.effort(self.predictor, self.priors)
         effort = replace(effort, target_accept=max(0.9, effort.target_accept))
-        if len(self.keys[self.spec["columns"]["covariates"]].drop_duplicates()) > MANY_CELLS:
+        if len(pd.DataFrame(self.predictor.design).drop_duplicates()) > MANY_CELLS:
             return replace(effort, draws=600, tune=200, target_accept=0.8)
         return effort
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from ecobayes.core import drawing
 from ecobayes.core.summaries import pooled
@@ -31,9 +31,9 @@ def shrinkage(model: "Rates", fit: "Fit") -> Figure:
     mean = pooled(fit, "mean_rate").mean()
     ax.axhline(mean, color="black", linewidth=0.8, linestyle=":", label="Mean rate", zorder=4)
     ax.set(xscale="log", xlabel="Trials", ylabel=_rate(model))
-    plain = StrMethodFormatter("{x:,.0f}")
-    ax.xaxis.set_major_formatter(plain)
-    ax.xaxis.set_minor_formatter(plain if trials.max() < 10 * trials.min() else NullFormatter())
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if np.ptp(np.log10(trials)) < 3 else (1,)))
+    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    ax.xaxis.set_minor_formatter(NullFormatter())
     legend = figure.legend(loc="outside upper center", ncols=3, frameon=False)
     for handle in legend.legend_handles[:2]:
         handle.set(alpha=1, sizes=[20])  # type: ignore[union-attr]
