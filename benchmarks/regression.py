@@ -93,7 +93,7 @@ def by_hand(job, seed):
     with pm.Model() as model:
         if job == "batting":
             mean, size = pm.Uniform("mean", 0, 1), pm.Pareto("concentration", 0.5, 1)
-            pm.BetaBinomial("H", data.AB, mean * size, (1 - mean) * size, observed=data.H)
+            pm.BetaBinomial("H", mean * size, (1 - mean) * size, data.AB.values, observed=data.H)
         elif job == "poisson":
             b, sd = pm.Normal("b", 0, 2.5, shape=2), pm.HalfNormal("sd", 2.5)
             sites = pm.Normal("sites", pm.Normal("a", 0, 5), sd, shape=1000)

@@ -62,6 +62,7 @@ def test_rows_of_zeros_and_ones_are_counted(spelling):
         ({"fledged": [1, 2, 0.5, 0, 4, 0]}, {}, "row 2.*whole number"),
         ({"eggs": [4, 4, 9999, 3, 4, 0]}, {}, "row 2.*code means missing"),
         ({"eggs": 0, "fledged": 0}, {}, "no trials at all"),
+        ({"fledged": [1, 0, 1, 0, 1, 0]}, {}, "'eggs' may not be its trials"),
         ({}, {"trials": False}, "0 or 1"),
         ({"site": [*"aAabbc"]}, {}, "only by case"),
         ({"plot": [*"xyzxyz"]}, {}, "could each be the unit"),

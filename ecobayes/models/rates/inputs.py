@@ -1,5 +1,6 @@
 """Read a table of successes, and sum its rows into units."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -8,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from ecobayes.core import covariates, values
-from ecobayes.core.columns import named_columns, optional_column, required_column
+from ecobayes.core.columns import named_columns, optional_column, plain, required_column
 from ecobayes.core.messages import DataError, Note, count, listing
 
 SUCCESSES = (
@@ -54,6 +55,8 @@ def find_columns(
     failures = optional_column(table, "failures", None if trials is None else False, FAILURES)
     total = optional_column(table, "trials", False if failures else trials, TRIALS, taken=taken)
     label = optional_column(table, "unit", unit, UNIT, taken=[*taken, total], grouping=True)
+    if trials is None and total and not re.fullmatch(f"{TRIALS[0]}|n", plain(total)):
+        _refuse_guess(table, successes, total)
     counted = [successes, total or failures]
     if twice := [c for c in dict.fromkeys(on + by) if c in counted] + [total] * (
         total == successes
@@ -66,6 +69,21 @@ def find_columns(
     return found | {"groups": by, "covariates": on}
 
 
+def _refuse_guess(table: pd.DataFrame, successes: str, total: str) -> None:
+    """Beside outcomes of 0 and 1, 'size' or 'eggs' may describe each case and count no trials."""
+    if _successes(table[successes]).max() == 1:
+        raise DataError(
+            f"Column {successes!r} is only 0 or 1, so {total!r} may not be its trials. Say "
+            f"trials={total!r} if it is, or trials=False if each row is one trial."
+        )
+
+
+def _successes(column: pd.Series) -> pd.Series:
+    if not values.is_numeric(column):
+        column = values.text(column).str.lower().replace(YES_OR_NO)
+    return values.counts(column)
+
+
 def keys(columns: Mapping[str, Any]) -> list[str]:
     """The columns that tell one unit from another."""
     named = [columns["unit"], *columns["groups"], *columns["covariates"]]
@@ -75,10 +93,7 @@ def keys(columns: Mapping[str, Any]) -> list[str]:
 def read(table: pd.DataFrame, columns: Mapping[str, Any]) -> tuple[pd.DataFrame, list[Note]]:
     """One row for each unit: its keys, and its successes and trials under the columns 0 and 1."""
     successes, other = columns["successes"], columns["trials"] or columns["failures"]
-    written = table[successes]
-    if not values.is_numeric(written):
-        written = values.text(written).str.lower().replace(YES_OR_NO)
-    cleaned = {successes: values.counts(written)}
+    cleaned = {successes: _successes(table[successes])}
     if other:
         cleaned[other] = values.counts(table[other])
     for name in keys(columns):
