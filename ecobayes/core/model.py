@@ -34,6 +34,7 @@ class Effort:
     tune: int = 400
     target_accept: float = 0.8
     adaptation: str = "diag"  # or "low_rank", for correlated parameters
+    max_depth: int = 10  # a draw takes fewer than 2 ** max_depth steps
 
 
 @dataclass(frozen=True)
@@ -280,6 +281,8 @@ class Model(ABC):
 
 def _harder(effort: Effort, notes: list[Note]) -> Effort:
     failed = {note.check for note in notes if not note.ok}
+    if failed:
+        effort = replace(effort, max_depth=Effort.max_depth)
     if "divergences" in failed:
         target = 0.95 if effort.target_accept < 0.95 else 1 - (1 - effort.target_accept) / 10
         effort = replace(effort, target_accept=target, tune=2 * effort.tune)

@@ -49,6 +49,7 @@ def sample(
         tune=effort.tune,
         target_accept=effort.target_accept,
         adaptation=effort.adaptation,
+        maxdepth=effort.max_depth,
         chains=chains,
         cores=cores,
         seed=int(rng.integers(2**63)),
