@@ -2,7 +2,8 @@
 
 python benchmarks/regression.py [line] [grouseticks] [batting] [poisson] [--both-samplers]
 
-Each time is a whole process, to a converged answer. A peer that has not converged samples again
+Each time is a whole process, to a converged table of parameters.
+A peer that has not converged samples again
 with three times the draws, as ecobayes does, and is stopped at the job's cap. Bambi runs with
 nutpie; --both-samplers adds its other sampler, PyMC's.
 """
@@ -49,7 +50,6 @@ def ours(job, seed):
     formula, family, *_ = JOBS[job]
     if job == "batting":
         fit = ecobayes.rates(table(job)).fit(seed=seed)
-        fit.summary("units")
     else:
         fit = ecobayes.regression(table(job), formula, family=family).fit(seed=seed)
     fit.summary()
