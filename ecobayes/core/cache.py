@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ecobayes.core import native
+from ecobayes.core import native, progress
 from ecobayes.core.files import cache_folder, replacing
 
 LIBRARIES = ("pymc", "pytensor", "numba", "llvmlite", "numpy", "scipy")
@@ -47,6 +47,7 @@ def cached(graph: str, signature: str, build: Callable[[], Any]) -> Any:
         entry = path.read_bytes()
         if entry[:32] == hashlib.sha256(entry[32:]).digest():
             return pickle.loads(entry[32:])
+    progress.say("Compiling this kind of model. Later fits will start at once.")
     payload = pickle.dumps(build())
     # A full or read-only cache costs time, and nothing else.
     with contextlib.suppress(OSError):

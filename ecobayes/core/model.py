@@ -209,6 +209,7 @@ class Model(ABC):
         """`fit`, without its warning."""
         from ecobayes.core import compiled, sampling
         from ecobayes.core.fit import assemble
+        from ecobayes.core.progress import showing
 
         chains = whole_number("chains", chains, 1)
         cores = min(
@@ -222,7 +223,6 @@ class Model(ABC):
             for name, value, least in (("draws", draws, 8), ("tune", tune, 1))
             if value is not None
         }
-        progress = sampling.interactive() if progress is None else bool(progress)
         rng = np.random.default_rng(seed)
         draws = asked.get("draws", Effort.draws)
         if (posterior := self.exact((chains, draws), rng)) is not None:
@@ -230,7 +230,7 @@ class Model(ABC):
             groups = {"posterior": posterior, "sample_stats": xr.Dataset(never)}
             notes = [Note("exact", True, "The draws are independent, and needed no sampler.")]
             return assemble(self, groups, notes, {"seed": seed, "chains": chains, "draws": draws})
-        with compiled.single_threaded():
+        with compiled.single_threaded(), showing(progress) as progress:
             density = self.density()
             code = compiled.Compiled(density)
             room = MOST_STORED_VALUES // (chains * (code.start.size + code.size_afterwards + 20))

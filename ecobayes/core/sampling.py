@@ -1,6 +1,5 @@
 """Run nutpie's NUTS on a compiled density."""
 
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 from typing import Any
@@ -10,7 +9,6 @@ import nutpie
 import pyarrow
 import xarray as xr
 from nutpie.compile_pymc import CompiledPyMCModel
-from nutpie.sample import in_notebook
 
 from ecobayes.core.compiled import Compiled
 from ecobayes.core.density import Array
@@ -26,11 +24,6 @@ STATISTICS = {
     "step_size": "step_size",
     "mean_tree_accept": "acceptance_rate",
 }
-
-
-def interactive() -> bool:
-    """Whether a person is watching: a terminal or a notebook, and not a log."""
-    return bool(in_notebook() or (sys.stderr and sys.stderr.isatty()))
 
 
 def sample(

@@ -49,6 +49,20 @@ def dense(model, data, values, changepoint):
     return mean, signal, values["sigma"] ** 2 * same_site * values.get("autocorrelation", 0) ** lag
 
 
+def assert_density(compiled, expected, slope_error):
+    """Up to a constant, and with the right slope."""
+    first, second = compiled.start + np.random.default_rng(1).normal(
+        0, 0.5, (2, compiled.start.size)
+    )
+    logp, gradient = compiled.logp(first)
+    assert logp - compiled.logp(second)[0] == pytest.approx(
+        expected(first) - expected(second), abs=1e-6
+    )
+    for slope, step in zip(gradient, 1e-5 * np.eye(first.size), strict=True):
+        change = compiled.logp(first + step)[0] - compiled.logp(first - step)[0]
+        assert slope == pytest.approx(change / 2e-5, abs=slope_error)
+
+
 CASES = [
     (1, {}),
     (1, {"shape": "step", "covariates": "warmth"}),
@@ -88,16 +102,7 @@ def test_the_density_is_that_of_the_full_normal(sites, options):
             total += prior.scipy.logpdf(values[name]) + jacobian
         return total
 
-    first, second = compiled.start + np.random.default_rng(1).normal(
-        0, 0.5, (2, compiled.start.size)
-    )
-    logp, gradient = compiled.logp(first)
-    assert logp - compiled.logp(second)[0] == pytest.approx(
-        expected(first) - expected(second), abs=1e-6
-    )
-    for slope, step in zip(gradient, 1e-5 * np.eye(first.size), strict=True):
-        change = compiled.logp(first + step)[0] - compiled.logp(first - step)[0]
-        assert slope == pytest.approx(change / 2e-5, abs=1e-3)
+    assert_density(compiled, expected, 1e-3)
 
 
 def test_effects_are_drawn_from_their_exact_posterior():
@@ -172,16 +177,7 @@ def test_a_student_t_network_has_the_density_of_its_equations():
             total += place if prior.bounds[1] == np.inf else np.log(stats.logistic.pdf(place))
         return total
 
-    first, second = compiled.start + np.random.default_rng(1).normal(
-        0, 0.5, (2, compiled.start.size)
-    )
-    logp, gradient = compiled.logp(first)
-    assert logp - compiled.logp(second)[0] == pytest.approx(
-        expected(first) - expected(second), abs=1e-6
-    )
-    for slope, step in zip(gradient, 1e-5 * np.eye(first.size), strict=True):
-        change = compiled.logp(first + step)[0] - compiled.logp(first - step)[0]
-        assert slope == pytest.approx(change / 2e-5, abs=2e-3)
+    assert_density(compiled, expected, 2e-3)
 
 
 def test_leave_one_out_conditions_on_both_neighbours():
