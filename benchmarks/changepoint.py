@@ -59,8 +59,8 @@ def peer_model(lilac, collapsed):
         innovation = pm.Normal.dist(carried * previous, year_sd * pt.sqrt(1 - carried**2))
         pm.Potential("years", pm.logp(innovation, effect).sum())
         if not collapsed:
-            level = pm.Normal("level", 0, baseline_sd, shape=site.max() + 1)
-            trend = slope_sd * pm.Normal("trend", shape=site.max() + 1)
+            level = pm.Normal("level", 0, baseline_sd, shape=len(set(site)))
+            trend = slope_sd * pm.Normal("trend", shape=len(set(site)))
             pm.Normal(
                 "y", means[year] + level[site] + trend[site] * elapsed[year], sigma, observed=y
             )
@@ -135,5 +135,5 @@ if __name__ == "__main__":
                 commands["PyMC, sites integrated"] = [__file__, "collapsed", size]
                 if size == "30":  # on all stations it takes minutes
                     commands["PyMC, sites sampled"] = [__file__, "plain", size]
-                side_by_side(f"Lilac, {size} stations", commands)
+                side_by_side(f"Lilac, {size} stations", commands, repeats=3)
             second_fits()

@@ -3,7 +3,7 @@
 python benchmarks/migration.py [warm repeats]
 
 The direct version samples each animal's dates and centres, with nutpie's defaults. It is handed
-projected daily means and starting guesses, which ecobayes has to work out.
+projected daily means and starting guesses, which ecobayes has to work out. It is stopped at 100 s.
 """
 
 import sys
@@ -11,7 +11,7 @@ import tempfile
 
 import numpy as np
 import pandas as pd
-from timing import side_by_side
+from timing import side_by_side, stop_after
 
 
 def ours(path, seed):
@@ -23,6 +23,7 @@ def ours(path, seed):
 
 
 def direct(path, seed):
+    stop_after(100)
     import arviz as az
     import pymc as pm
     import pytensor.tensor as pt
@@ -79,4 +80,4 @@ if __name__ == "__main__":
         case [("ours" | "direct") as which, path, seed]:
             {"ours": ours, "direct": direct}[which](path, int(seed))
         case repeats:
-            main(int(repeats[0]) if repeats else 2)
+            main(int(repeats[0]) if repeats else 1)

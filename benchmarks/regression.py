@@ -8,11 +8,11 @@ with three times the draws, as ecobayes does, and is stopped at the job's cap. B
 nutpie; --both-samplers adds its other sampler, PyMC's.
 """
 
-import multiprocessing
 import os
 import sys
-import threading
 from pathlib import Path
+
+from timing import side_by_side, stop_after
 
 REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
 # formula, family, a peer's cap in seconds, warm repeats
@@ -118,25 +118,14 @@ def by_hand(job, seed):
     )
 
 
-def give_up(cap):
-    print(f"stopped at {cap} s", flush=True)
-    for child in multiprocessing.active_children():
-        child.kill()
-    os._exit(0)
-
-
 def run(job, tool, seed):
     if tool == "ecobayes":
         return ours(job, seed)
-    timer = threading.Timer(JOBS[job][2], give_up, [JOBS[job][2]])
-    timer.daemon = True
-    timer.start()
+    stop_after(JOBS[job][2])
     return by_hand(job, seed) if tool == "by hand" else bambi(job, seed, tool.split()[1])
 
 
 def main(arguments):
-    from timing import side_by_side
-
     tools = ["ecobayes", "Bambi nutpie", "by hand"] + ["Bambi pymc"] * (
         "--both-samplers" in arguments
     )

@@ -1,10 +1,12 @@
 """Time whole processes side by side."""
 
+import multiprocessing
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -32,6 +34,20 @@ def run(arguments: Sequence[str], environment: Mapping[str, str] | None = None) 
         raise RuntimeError(f"{arguments} failed")
     last_line = output.strip().rpartition("\n")[2]
     return Run(time.perf_counter() - started, usage.ru_maxrss / 1024, last_line)
+
+
+def stop_after(seconds: float) -> None:
+    """End this process, a slow peer's, once it has had its time."""
+
+    def stop() -> None:
+        print(f"stopped at {seconds} s", flush=True)
+        for child in multiprocessing.active_children():
+            child.kill()
+        os._exit(0)
+
+    timer = threading.Timer(seconds, stop)
+    timer.daemon = True
+    timer.start()
 
 
 def side_by_side(job: str, commands: Mapping[str, Sequence[str]], repeats: int = 5) -> None:

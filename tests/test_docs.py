@@ -20,6 +20,7 @@ VIGNETTES = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:.*that the fit has not seen")
 @pytest.mark.parametrize("path", VIGNETTES)
 def test_a_vignette_runs_and_saves_a_figure(path, request, tmp_path, monkeypatch):
     source = path.read_text(encoding="utf-8")

@@ -47,7 +47,7 @@ codes, sites = pd.factorize(table["site"], sort=True)
 sd_name = next(name for name in model.priors if "site" in name)
 priors = {name: prior.arguments for name, prior in model.priors.items()}
 with pm.Model():
-    site_sd = pm.HalfNormal("site_sd", *priors[sd_name])
+    site_sd = pm.HalfStudentT("site_sd", nu=priors[sd_name][0], sigma=priors[sd_name][-1])
     effects = pm.Normal("effects", 0, site_sd, shape=len(sites))
     slope = pm.Normal("x", *priors["x"]) * (table["x"] - table["x"].mean()).to_numpy()
     mean = pm.Normal("Intercept", *priors["Intercept"]) + slope + effects[codes]
