@@ -139,7 +139,9 @@ def _callback(function: Any, signature: Any) -> Any:
     result = callback._compile_uncached()
     if result.library.has_dynamic_globals:
         raise RuntimeError("The graph holds addresses of this process, so it cannot be cached.")
-    return result._reduce()
+    # Loading an environment imports its module, and only those that hold constants are ever used.
+    *parts, environments = result._reduce()
+    return *parts, tuple(environment for environment in environments if environment.consts)
 
 
 @numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)

@@ -81,9 +81,11 @@ class ChangePoint(Model, kind="changepoint"):
         if self.records.after_break:
             return Effort(draws=750, tune=200, target_accept=0.85 if large else 0.95)
         # Many sites pin the variances down; with few, their logs have long, lopsided tails.
-        if large:
-            return Effort(draws=600, tune=100, target_accept=0.8)
-        return Effort(tune=150, target_accept=0.9 if self.records.sites < 20 else 0.85)
+        if large and self.records.sites >= 100:
+            return Effort(draws=550, tune=80, target_accept=0.8, max_depth=2)
+        if self.records.sites >= 20:
+            return Effort(draws=700, tune=120, target_accept=0.85)
+        return Effort(tune=150, target_accept=0.9)
 
     def groups(
         self, density: Density, results: dict[str, Array], rng: np.random.Generator
