@@ -16,6 +16,7 @@ from ecobayes.models.changepoint.linear import (
     add,
     column,
     dot,
+    inlined,
     kernel,
     log_sum,
     solve,
@@ -90,7 +91,7 @@ def slope_in_z(parameters: Array, slopes: Array, sums: Sums) -> Array:
     return z
 
 
-@kernel
+@inlined
 def draw(parameters: Array, z: Array, log_weights: Array, uniform: float, sums: Sums) -> Any:
     """The effects at one candidate, drawn by its evidence times its weight; which; all shares."""
     solved = solve(parameters, sums)

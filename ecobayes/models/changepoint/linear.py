@@ -24,6 +24,8 @@ OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 kernel = numba.njit(**OPTIONS)
+# numba optimises all that a function calls again at each level, so those called once are inlined.
+inlined = numba.njit(**OPTIONS, inline="always")
 # For loops that allocate nothing: counting references would take longer than their arithmetic.
 in_place = numba.njit(**OPTIONS, _nrt=False, fastmath={"reassoc", "contract"})
 
@@ -165,7 +167,7 @@ def _invert_root(matrix: Array) -> float:
     return log_det
 
 
-@kernel
+@inlined
 def _at_break(time: float, sums: Sums) -> tuple[Array, Array, Array]:
     """The columns, trend sums and trend squares, for a break that is sampled."""
     count, knots, k = len(sums.prior_own) - 1, sums.knots, 0
@@ -194,7 +196,7 @@ def _at_break(time: float, sums: Sums) -> tuple[Array, Array, Array]:
     return columns, trend_sums, squares
 
 
-@kernel
+@inlined
 def _sites(a: float, b: float, level_sums: Array, trend_sums: Array, squares: Array) -> Sites:
     level, trend, roots = (
         np.empty_like(level_sums),
@@ -218,7 +220,7 @@ def _sites(a: float, b: float, level_sums: Array, trend_sums: Array, squares: Ar
     return Sites(level, trend, roots, log_det, slopes)
 
 
-@kernel
+@inlined
 def _blocks(parameters: Array, sums: Sums) -> tuple[Array, float, Array, Sites]:
     """Cross-products under the inverse covariance of noise and site effects, and its log det."""
     size, own_size, candidates = len(sums.prior_shared), len(sums.prior_own), len(sums.log_prior)
@@ -303,7 +305,7 @@ def log_sum(logs: Array) -> float:
     return top + math.log(total)
 
 
-@kernel
+@inlined
 def evidence(parameters: Array, sums: Sums) -> Any:
     """The log evidence, summed over the candidates, and its slope in all but the break.
 
