@@ -13,6 +13,7 @@ from numba import types
 from numba.core.ccallback import CFunc
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.environment import Environment
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 from nutpie.compile_pymc import address_as_void_pointer
@@ -139,9 +140,16 @@ def _callback(function: Any, signature: Any) -> Any:
     result = callback._compile_uncached()
     if result.library.has_dynamic_globals:
         raise RuntimeError("The graph holds addresses of this process, so it cannot be cached.")
-    # Loading an environment imports its module, and only those that hold constants are ever used.
     *parts, environments = result._reduce()
-    return *parts, tuple(environment for environment in environments if environment.consts)
+    return *parts, tuple(map(_rehomed, environments))
+
+
+def _rehomed(environment: Any) -> Any:
+    """Loading an environment imports its module, whose globals compiled code never reads."""
+    moved: Any = Environment(globals())
+    moved.env_name = environment.env_name
+    moved.consts.extend(environment.consts)
+    return moved
 
 
 @numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
