@@ -18,7 +18,7 @@ from ecobayes.models.changepoint.draws import Draws, own_rows
 if TYPE_CHECKING:
     from ecobayes.models.changepoint.pilot import Pilot
 
-EXACT_DRAWS, OTHER_DRAWS, NODES = 300, 1000, 15
+EXACT_DRAWS, OTHER_DRAWS, NODES = 700, 1000, 15
 
 
 def far_from(years: Array, year: int) -> Array:
