@@ -85,9 +85,7 @@ def _leave_one_out(held_out: HeldOut) -> tuple[Array, bool]:
     weights = np.exp(found.log_weights - found.log_weights.max(SAMPLE))
     even = weights.mean(SAMPLE) ** 2 / (weights**2).mean(SAMPLE)
     k = found.pareto_k.where(even < 0.1, 0).values
-    # One wild unit can spoil the sum only if its score is what makes its weights wild.
-    wild = held_out.scored is held_out.removed and (k > 1).any()
-    return found.elpd_i.values, bool((k > 0.7).mean() <= 0.05 and not wild)
+    return found.elpd_i.values, bool((k > 0.7).mean() <= 0.05 and not (k > 1).any())
 
 
 def _by_name(fits: Sequence[Fit | Sequence[Fit] | Mapping[str, Fit]]) -> dict[str, Fit]:
