@@ -82,16 +82,17 @@ class Compiled:
         for array in self._inputs.values():
             table += [array.ctypes.data, *array.shape]
         self.table = np.array(table, dtype=np.int64)
+        self._table_address = self.table.ctypes.data
         self.size_afterwards = offset - self.start.size
 
     def logp(self, point: Array) -> tuple[float, Array]:
         """The log density and its gradient; minus infinity where either is not finite."""
-        point = np.ascontiguousarray(point, dtype=np.float64).reshape(self.start.shape)
-        value, gradient = np.empty(1), np.empty(point.size)
-        pointers = (array.ctypes.data for array in (point, gradient, value, self.table))
-        if self._logp(point.size, *pointers):
-            return -math.inf, np.zeros(point.size)
-        return float(value[0]), gradient
+        size = self.start.size
+        work = np.empty(2 * size + 1)  # the point, the gradient and the value
+        work[:size], at = point, work.ctypes.data
+        if self._logp(size, at, at + 8 * size, at + 16 * size, self._table_address):
+            return -math.inf, np.zeros(size)
+        return float(work[-1]), work[size:-1]
 
     def results(self, points: Array, rng: np.random.Generator | None = None) -> dict[str, Array]:
         """The parameters and Deterministics at each row of `points`.
@@ -114,7 +115,7 @@ class Compiled:
         }
 
     def _run(self, room: int, points: Array, out: Array) -> None:
-        source, target, table = points.ctypes.data, out.ctypes.data, self.table.ctypes.data
+        source, target, table = points.ctypes.data, out.ctypes.data, self._table_address
         for i in range(len(points)):
             at, to = source + i * points.strides[0], target + i * out.strides[0]
             if not self._results(room, at, to, table):

@@ -57,6 +57,8 @@ def callback(room, x_pointer, out_pointer, table_pointer):
     return 1
 """
 
+_operations: dict[str, Any] = {}
+
 
 def processor() -> str:
     """What machine code is specific to."""
@@ -86,7 +88,6 @@ def _compile(
     """
     import pytensor
     from pytensor.compile.mode import get_mode
-    from pytensor.link.numba.dispatch.basic import numba_funcify
 
     lines, at = [], 0
     for i, variable in enumerate(inputs):
@@ -117,10 +118,23 @@ def _compile(
             on_unused_input="ignore",
         )
         scope = {"np": np, "carray": numba.carray, "pointer": address_as_void_pointer}
-        scope |= {"graph": numba_funcify(function.maker.fgraph), "write": _write}
+        scope |= {"graph": _jitted(function.maker.fgraph), "write": _write}
         scope["__name__"] = __name__
         exec(source, scope)
         return _callback(scope["callback"], signature)
+
+
+def _jitted(graph: Any) -> Any:
+    """PyTensor's numba function for a graph, except that equal operations are compiled once."""
+    from pytensor.link.numba.dispatch import basic
+    from pytensor.link.utils import fgraph_to_python
+
+    def shared(op: Any, **context: Any) -> Any:
+        function, key = basic.numba_funcify_and_cache_key(op, **context)
+        return function if key is None else _operations.setdefault(key, function)
+
+    convert = {"op_conversion_fn": shared, "type_conversion_fn": basic.numba_typify}
+    return basic.numba_njit(fgraph_to_python(graph, **convert, ofg_memo={}))
 
 
 def compile_copy() -> Any:

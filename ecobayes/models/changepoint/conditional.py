@@ -28,7 +28,7 @@ from ecobayes.models.changepoint.linear import (
 def _effects(parameters: Array, z: Array, k: int, solved: Solved, sums: Sums, out: Array) -> None:
     size, shared, sites = len(sums.prior_own), len(sums.prior_shared), solved.sites
     trend_and_shared, noise = size - 1 + shared, parameters[NOISE]
-    residual = zeros(1, len(sums.products))[0]
+    residual = zeros(1, solved.columns.shape[1])[0]
     for j in range(size):
         weight = solved.own_roots[k * size + size - 1, j]
         for i in range(size - 1):
@@ -70,7 +70,7 @@ def slope_in_z(parameters: Array, slopes: Array, sums: Sums) -> Array:
     a, b = (parameters[BASELINE_SD] / noise) ** 2.0, (parameters[TREND_SD] / noise) ** 2.0
     z = zeros(1, slopes.shape[1] - 1)[0]
     for k in range(len(slopes)):
-        residual, on_shared = zeros(1, len(sums.products))[0], zeros(1, shared)[0]
+        residual, on_shared = zeros(1, solved.columns.shape[1])[0], zeros(1, shared)[0]
         for i in range(len(sites.roots)):
             level, trend = trend_and_shared + i, trend_and_shared + len(sites.roots) + i
             on_shift = slopes[k, level] + sites.roots[i, 1] * slopes[k, trend]

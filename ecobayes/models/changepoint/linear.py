@@ -151,12 +151,10 @@ def autoregressive(rho: float, steps: Array, repeats: Array) -> Array:
 
 
 @in_place
-def _invert_root(matrix: Array) -> float:
-    """Replace a matrix by the inverse of its lower Cholesky factor. Gives its log determinant."""
-    log_det = 0.0
+def _invert_root(matrix: Array) -> None:
+    """Replace a matrix by the inverse of its lower Cholesky factor."""
     for i in range(len(matrix)):
         pivot, row = matrix[i, i], matrix[i]
-        log_det += math.log(pivot)
         row[i], scale = 1.0, 1 / math.sqrt(pivot)
         for j in range(len(row)):
             row[j] *= scale
@@ -164,36 +162,58 @@ def _invert_root(matrix: Array) -> float:
             matrix[j, i] = 0.0
             add(matrix[j], -row[j], row)
             row[j] = 0.0
-    return log_det
+
+
+@kernel
+def _narrowed(matrix: Array, shared: int, columns: Array) -> Array:
+    """A matrix over the dictionary, as one over the shared columns and then `columns`."""
+    narrow = zeros(len(matrix), shared + len(columns))
+    _narrow(narrow, matrix, columns)
+    return narrow
+
+
+@in_place
+def _narrow(narrow: Array, matrix: Array, columns: Array) -> None:
+    shared = narrow.shape[1] - len(columns)
+    for i in range(len(matrix)):
+        for j in range(shared):
+            narrow[i, j] = matrix[i, j]
+        for j in range(len(columns)):
+            narrow[i, shared + j] = dot(matrix[i], columns[j])
 
 
 @inlined
-def _at_break(time: float, sums: Sums) -> tuple[Array, Array, Array]:
-    """The columns, trend sums and trend squares, for a break that is sampled."""
-    count, knots, k = len(sums.prior_own) - 1, sums.knots, 0
+def _at_break(time: float, sums: Sums) -> tuple[Array, Array, Array, Array, Array]:
+    """A network's sums for a break that is sampled, in a dictionary of only what it needs."""
+    count, shared, knots, k = len(sums.prior_own) - 1, len(sums.prior_shared), sums.knots, 0
     while k < len(knots) - 2 and knots[k + 1] < time:
         k += 1
     share = (time - knots[k]) / (knots[k + 1] - knots[k])
-    columns = zeros(count + 1, len(sums.products))
+    columns, units = zeros(count + 1, len(sums.products)), zeros(count + 1, shared + count + 1)
     add(columns[count], 1.0, sums.columns[-1])
     for j in range(count):
         add(columns[j], 1 - share, sums.columns[k * count + j])
         add(columns[j], share, sums.columns[(k + 1) * count + j])
-    if not len(sums.sum_places):
-        return columns, sums.trend_sums, sums.trend_squares
-    course = zeros(1, len(sums.products))[0]
-    for j in range(count):
-        add(course, sums.course[j], columns[j])
-    trend_sums, squares = (
-        zeros(len(sums.level_sums), len(course)),
-        zeros(1, len(sums.level_sums))[0],
-    )
-    flat = trend_sums.reshape(-1)
-    for i in range(len(sums.sum_places)):
-        flat[sums.sum_places[i]] += sums.sum_weights[i] * course[sums.sum_entries[i]]
-    for i in range(len(squares)):
-        squares[i] = dot(trend_sums[i], course)
-    return columns, trend_sums, squares
+    for j in range(count + 1):
+        units[j, shared + j] = 1.0
+    trend_sums, squares = sums.trend_sums, sums.trend_squares
+    if len(sums.sum_places):
+        course = zeros(1, len(sums.products))[0]
+        for j in range(count):
+            add(course, sums.course[j], columns[j])
+        trend_sums = zeros(len(sums.level_sums), len(course))
+        flat = trend_sums.reshape(-1)
+        for i in range(len(sums.sum_places)):
+            place, entry = np.uint32(sums.sum_places[i]), np.uint32(sums.sum_entries[i])
+            flat[place] += sums.sum_weights[i] * course[entry]
+    trend_sums = _narrowed(trend_sums, shared, columns)
+    if len(sums.sum_places):
+        squares = zeros(1, len(trend_sums))[0]
+        for i in range(len(squares)):
+            for j in range(count):
+                squares[i] += sums.course[j] * trend_sums[i, shared + j]
+    products = _narrowed(transposed(_narrowed(sums.products, shared, columns)), shared, columns)
+    return products, units, _narrowed(sums.level_sums, shared, columns), trend_sums, squares
 
 
 @inlined
@@ -227,18 +247,19 @@ def _blocks(parameters: Array, sums: Sums) -> tuple[Array, float, Array, Sites]:
     blocks = zeros(1, size * (size + candidates * (own_size - 1) + 1) + candidates * own_size**2)[0]
     precision = parameters[NOISE] ** -2.0
     a, b = parameters[BASELINE_SD] ** 2.0 * precision, parameters[TREND_SD] ** 2.0 * precision
-    columns, trend_sums, squares = sums.columns, sums.trend_sums, sums.trend_squares
+    products, columns, level_sums = sums.products, sums.columns, sums.level_sums
+    trend_sums, squares = sums.trend_sums, sums.trend_squares
     if len(sums.knots):
-        columns, trend_sums, squares = _at_break(parameters[BREAK], sums)
-    sites = _sites(a, b, sums.level_sums, trend_sums, squares)
+        products, columns, level_sums, trend_sums, squares = _at_break(parameters[BREAK], sums)
+    sites = _sites(a, b, level_sums, trend_sums, squares)
     terms = autoregressive(parameters[RHO], sums.row_steps, sums.row_repeats)[0]
     for i in range(len(sums.row_table)):
         add(blocks, terms[i] * precision, sums.row_table[i])
-    if len(sums.level_sums):
-        every = zeros(len(sums.products), len(sums.products))
+    if len(level_sums):
+        every = zeros(len(products), len(products))
         flat = every.reshape(-1)
-        add(flat, precision, sums.products.reshape(-1))
-        add(flat, -a * precision, inner(sums.level_sums, sites.level).reshape(-1))
+        add(flat, precision, products.reshape(-1))
+        add(flat, -a * precision, inner(level_sums, sites.level).reshape(-1))
         add(flat, -b * precision, inner(trend_sums, sites.trend).reshape(-1))
         by_column = inner(transposed(columns), every)
         shared, cross, own = split(blocks, sums)
@@ -263,6 +284,22 @@ def _add_own(own: Array, scale: float, left: Array, right: Array) -> None:
                 own[k * size + j, i] = own[k * size + i, j]
 
 
+@in_place
+def _solve_own(own: Array, prior: Array, log_det: float, log_evidence: Array) -> None:
+    """Turn each candidate's block into its root, and add to its evidence."""
+    size = len(prior)
+    for k in range(len(log_evidence)):
+        root, volume = own[k * size : (k + 1) * size], 1.0
+        for i in range(size):
+            add(root[i], 1.0, prior[i])
+        _invert_root(root)
+        residual = 1 / root[size - 1, size - 1]  # the root of the residual sum of squares
+        for j in range(size):
+            root[size - 1, j] *= residual
+            volume *= root[j, j]
+        log_evidence[k] += math.log(volume) - (log_det + residual * residual) / 2
+
+
 @kernel
 def solve(parameters: Array, sums: Sums) -> Solved:
     blocks, log_det, columns, sites = _blocks(parameters, sums)
@@ -276,22 +313,15 @@ def solve(parameters: Array, sums: Sums) -> Solved:
     for i in range(len(shared)):
         shared[i, i] += sums.prior_shared[i]
     add(cross[-1], 1.0, sums.prior_pull)
-    log_det += _invert_root(shared)
+    _invert_root(shared)
+    for i in range(len(shared)):
+        log_det -= 2 * math.log(shared[i, i])
     whitened = inner(transposed(shared), transposed(cross))
     rows = transposed(whitened)
     _add_own(own, -1.0, rows, rows)
-    size, log_evidence = own.shape[1], zeros(1, len(sums.log_prior))[0]
-    for k in range(len(log_evidence)):
-        root = own[k * size : (k + 1) * size]
-        add(root.reshape(-1), 1.0, sums.prior_own.reshape(-1))
-        # The last pivot is the residual sum of squares.
-        with_squares, last = _invert_root(root), root[-1, -1]
-        squares = last**-2.0
-        for j in range(size):
-            root[-1, j] /= last
-        log_evidence[k] = (
-            sums.log_prior[k] - (log_det + with_squares + 2 * math.log(last) + squares) / 2
-        )
+    log_evidence = zeros(1, len(sums.log_prior))[0]
+    add(log_evidence, 1.0, sums.log_prior)
+    _solve_own(own, sums.prior_own, log_det, log_evidence)
     return Solved(log_evidence, shared, inner(whitened, shared), own, blocks, columns, sites)
 
 
@@ -305,19 +335,10 @@ def log_sum(logs: Array) -> float:
     return top + math.log(total)
 
 
-@inlined
-def evidence(parameters: Array, sums: Sums) -> Any:
-    """The log evidence, summed over the candidates, and its slope in all but the break.
-
-    The slope is that of the joint density, averaged over the posterior of what was integrated out.
-    That needs only `moments`: the expected products of the coefficients, laid out like the blocks.
-    """
-    solved = solve(parameters, sums)
-    total, size = log_sum(solved.log_evidence), len(sums.prior_own)
-    moments = zeros(1, len(solved.blocks))[0]
-    shared, cross, own = split(moments, sums)
-    mixed = zeros(len(cross), len(sums.products))
-    for k in range(len(sums.log_prior)):
+@in_place
+def _own_moments(own: Array, cross: Array, mixed: Array, total: float, solved: Solved) -> None:
+    size = own.shape[1]
+    for k in range(len(solved.log_evidence)):
         share = math.exp(solved.log_evidence[k] - total)
         for i in range(size):
             for j in range(size):
@@ -327,8 +348,23 @@ def evidence(parameters: Array, sums: Sums) -> Any:
                 own[k * size + i, j] = moment
                 here, there = column(k, i, size), column(k, j, size)
                 add(cross[here], -2 * moment, solved.regressions[there])
-                if len(sums.level_sums):
+                if len(solved.columns):
                     add(mixed[here], moment, solved.columns[there])
+
+
+@inlined
+def evidence(parameters: Array, sums: Sums) -> Any:
+    """The log evidence, summed over the candidates, and its slope in all but the break.
+
+    The slope is that of the joint density, averaged over the posterior of what was integrated out.
+    That needs only `moments`: the expected products of the coefficients, laid out like the blocks.
+    """
+    solved = solve(parameters, sums)
+    total = log_sum(solved.log_evidence)
+    moments = zeros(1, len(solved.blocks))[0]
+    shared, cross, own = split(moments, sums)
+    mixed = zeros(len(cross), solved.columns.shape[1])
+    _own_moments(own, cross, mixed, total, solved)
     add(moments, 1.0, inner(solved.shared_root, solved.shared_root).reshape(-1))
     add(moments, -0.5, inner(cross, solved.regressions).reshape(-1))
 

@@ -41,12 +41,12 @@ class Kernel(Op):
         return [[i < self.leading and not j for j in outputs] for i in range(len(node.inputs))]
 
 
-_callable = functools.cache(numba.njit)
+_callable, _kernel = functools.cache(numba.njit), functools.cache(kernel)
 
 
 @numba_funcify.register(Kernel)
 def _(op: Kernel, **_: Any) -> Any:
-    return kernel(op.function)
+    return _kernel(op.function)
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""The jobs of `speed.py`, and one program for each tool."""
