@@ -7,6 +7,7 @@ environment with cmdstan and r-rstanarm. Each tool starts with empty caches; the
 """
 
 import json
+import os
 import statistics
 import sys
 import tempfile
@@ -25,7 +26,7 @@ def once(tool, job, folder, seed):
     cache = folder / tool
     cache.mkdir(exist_ok=True)
     environment = {
-        "PYTHONPATH": str(HERE),
+        "PYTHONPATH": os.pathsep.join(map(str, (HERE, HERE.parent))),
         "ECOBAYES_CACHE": str(cache),
         "NUMBA_CACHE_DIR": str(cache),
         "PYTENSOR_FLAGS": f"base_compiledir={cache}",

@@ -81,7 +81,9 @@ def migration(d):
     )
     n, animal, later = d.animal.max(), d.animal - 1, d.later - 1
     leaves = pm.Normal("leaves", departure, departure_sd, shape=n, initval=d.leaves_guess)[animal]
-    takes = pm.Gamma("takes", mu=duration, sigma=duration_sd, shape=n, initval=d.takes_guess)[animal]
+    takes = pm.Gamma("takes", mu=duration, sigma=duration_sd, shape=n, initval=d.takes_guess)[
+        animal
+    ]
     centres = []
     for end, guess in (("start", d.start_guess), ("end", d.end_guess)):
         mean = pm.Normal(f"{end}_mean", guess.mean(axis=0), 200)

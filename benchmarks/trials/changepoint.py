@@ -66,7 +66,9 @@ def simulate(trial, kind, true_shape=None):
         eta += draw("year_sd", "half_normal", unit) * autoregressive(rng, rho, span)[time]
     if not network and family == "gaussian":
         rho = draw("autocorrelation", "normal", 0, 0.25, within=(-1, 1))
-        table["value"] = eta + draw("sigma", "half_normal", unit) * autoregressive(rng, rho, span)[time]
+        table["value"] = (
+            eta + draw("sigma", "half_normal", unit) * autoregressive(rng, rho, span)[time]
+        )
     else:
         table["value"] = observe(trial, family, eta, unit)
     trial.build = partial(ecobayes.changepoint, table, **options)

@@ -22,7 +22,9 @@ def simulate(trial, kind):
     width = 10 ** rng.uniform(-2, 3)
     site, year = trial.uneven(sites, rows), rng.permutation(trial.uneven(trial.size(4, 20), rows))
     x, treated = width * rng.normal(size=rows), rng.random(rows) < rng.uniform(0.2, 0.5)
-    eta = draw("Intercept", "normal", 0.5 * unit, unit) + draw("x", "normal", 0, unit / width / 2) * x
+    eta = (
+        draw("Intercept", "normal", 0.5 * unit, unit) + draw("x", "normal", 0, unit / width / 2) * x
+    )
     eta += draw("treated", "normal", 0, unit / 2) * treated
 
     def sd(name, scale):

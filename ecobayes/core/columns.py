@@ -20,6 +20,10 @@ def plain(name: object) -> str:
     return re.sub(r"[\s._\-\ufeff]+", "", str(name).casefold())
 
 
+def has(table: pd.DataFrame, name: object) -> bool:
+    return plain(name) in map(plain, table.columns)
+
+
 def as_table(data: Any, *, keep_rows: bool = False) -> pd.DataFrame:
     """A copy with text column names, unique row labels and, by default, no blank rows."""
     if isinstance(data, str | os.PathLike):

@@ -13,6 +13,7 @@ import threadpoolctl
 
 from ecobayes.core import cache, native
 from ecobayes.core.density import Array, Density
+from ecobayes.core.memory import uncollected
 
 LOGP = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, *[ctypes.c_void_p] * 4)
 RESULTS = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, *[ctypes.c_void_p] * 3)
@@ -40,7 +41,7 @@ def _build(density: Density) -> Code:
 
 def _code(density: Density) -> Code:
     signature = density.signature()
-    with _loading:
+    with _loading, uncollected():
         if signature not in _loaded:
             callbacks, ranks = cache.cached(density.graph, signature, lambda: _build(density))
             _loaded[signature] = [native.load(callback) for callback in callbacks], ranks

@@ -63,6 +63,11 @@ def names(coding: Sequence[Covariate]) -> list[str]:
     ]
 
 
+def baselines(coding: Sequence[Covariate]) -> list[Label | None]:
+    """The level that each column of `matrix` is compared with; None for a number."""
+    return [c["levels"][0] if "levels" in c else None for c in coding for _ in c["centres"]]
+
+
 def matrix(table: pd.DataFrame, coding: Sequence[Covariate]) -> NDArray[np.float64]:
     """Rows by centred covariates, from raw or read columns. Missing values give NaN."""
     blocks = [np.empty((len(table), 0))]

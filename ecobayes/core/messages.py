@@ -50,6 +50,11 @@ def choose[T](argument: str, value: T, choices: Iterable[T]) -> T:
     return value
 
 
+def within_limit(size: int, most: int, what: str, advice: str) -> None:
+    if size > most:
+        raise DataError(f"There are {size:,} {what}; the limit is {most:,}. {advice}")
+
+
 def whole_number(argument: str, value: float, least: int) -> int:
     """`value` as an int. R passes 1000 as a float."""
     if isinstance(value, str) or not least <= value < 2**63 or value != int(value):

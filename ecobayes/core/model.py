@@ -13,6 +13,8 @@ import xarray as xr
 
 from ecobayes.core import diagnostics, printing
 from ecobayes.core.density import Array, Density
+from ecobayes.core.effort import Effort, room
+from ecobayes.core.memory import uncollected
 from ecobayes.core.messages import FitWarning, Note, whole_number
 from ecobayes.core.priors import Prior
 from ecobayes.core.summaries import stored
@@ -22,19 +24,7 @@ if TYPE_CHECKING:
 
     from ecobayes.core.fit import Fit
 
-MOST_STORED_VALUES = 1_000_000_000
 KINDS: dict[str, type["Model"]] = {}
-
-
-@dataclass(frozen=True)
-class Effort:
-    """How hard the sampler works. Draws and tuning steps are for each chain."""
-
-    draws: int = 1000
-    tune: int = 400
-    target_accept: float = 0.8
-    adaptation: str = "diag"  # or "low_rank", for correlated parameters
-    max_depth: int = 10  # a draw takes fewer than 2 ** max_depth steps
 
 
 @dataclass(frozen=True)
@@ -89,6 +79,10 @@ class Model(ABC):
 
     @abstractmethod
     def density(self) -> Density: ...
+
+    @abstractmethod
+    def effects(self) -> int:
+        """About how many values one draw holds, so that too many are refused before any work."""
 
     def effort(self) -> Effort:
         """The sampler's first attempt."""
@@ -207,9 +201,7 @@ class Model(ABC):
         tune: int | None = None,
     ) -> "Fit":
         """`fit`, without its warning."""
-        from ecobayes.core import compiled, sampling
         from ecobayes.core.fit import assemble
-        from ecobayes.core.progress import showing
 
         chains = whole_number("chains", chains, 1)
         cores = min(
@@ -224,22 +216,19 @@ class Model(ABC):
             if value is not None
         }
         rng = np.random.default_rng(seed)
-        draws = asked.get("draws", Effort.draws)
+        effort = replace(self.effort(), **asked)
+        longest, draws = room(effort, chains, self.effects()), effort.draws
         if (posterior := self.exact((chains, draws), rng)) is not None:
             never = {"diverging": (("chain", "draw"), np.zeros((chains, draws), bool))}
             groups = {"posterior": posterior, "sample_stats": xr.Dataset(never)}
             notes = [Note("exact", True, "The draws are independent, and needed no sampler.")]
             return assemble(self, groups, notes, {"seed": seed, "chains": chains, "draws": draws})
+        with uncollected():
+            from ecobayes.core import compiled, sampling
+            from ecobayes.core.progress import showing
         with compiled.single_threaded(), showing(progress) as progress:
             density = self.density()
             code = compiled.Compiled(density)
-            room = MOST_STORED_VALUES // (chains * (code.start.size + code.size_afterwards + 20))
-            effort = replace(self.effort(), **asked)
-            if effort.draws + effort.tune > room:
-                raise ValueError(
-                    f"{effort.draws + effort.tune:,} draws and tuning steps in each of {chains} "
-                    f"chains would not fit in memory. Reduce them to {room:,} or fewer."
-                )
             for retries_left in (2, 1, 0):
                 results, statistics = sampling.sample(
                     code, effort, chains=chains, cores=cores, rng=rng, progress=progress
@@ -247,8 +236,8 @@ class Model(ABC):
                 groups = self.groups(density, results, rng) | {"sample_stats": statistics}
                 effects = groups.get("group_effects", xr.Dataset())
                 notes = diagnostics.convergence(groups["posterior"], effects, statistics)
-                harder = replace(_harder(effort, notes), **asked)
-                if harder == effort or not retries_left or harder.draws + harder.tune > room:
+                harder = replace(effort.harder(notes), **asked)
+                if harder == effort or not retries_left or harder.length > longest:
                     break
                 effort = harder
             groups |= self.conclusions(density, groups, rng)
@@ -277,15 +266,3 @@ class Model(ABC):
 
     def __repr__(self) -> str:
         return printing.model(self)
-
-
-def _harder(effort: Effort, notes: list[Note]) -> Effort:
-    failed = {note.check for note in notes if not note.ok}
-    if failed:
-        effort = replace(effort, max_depth=Effort.max_depth)
-    if "divergences" in failed:
-        target = 0.95 if effort.target_accept < 0.95 else 1 - (1 - effort.target_accept) / 10
-        effort = replace(effort, target_accept=target, tune=2 * effort.tune)
-    if failed - {"divergences"}:
-        effort = replace(effort, draws=3 * effort.draws, tune=max(1000, effort.tune))
-    return effort

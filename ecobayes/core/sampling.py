@@ -12,7 +12,7 @@ from nutpie.compile_pymc import CompiledPyMCModel
 
 from ecobayes.core.compiled import Compiled
 from ecobayes.core.density import Array
-from ecobayes.core.model import Effort
+from ecobayes.core.effort import Effort
 
 JITTER = 0.5
 STATISTICS = {

@@ -4,20 +4,21 @@ Each reader returns a Series with the column's name and row labels, and NaN wher
 """
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ecobayes.core.messages import DataError, Note, count, listing
+from ecobayes.core.messages import DataError, Note, count, listing, within_limit
 
 type Label = int | float | str
 
 MISSING_TEXT = ["", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none", "-", "."]
 MISSING_CODES = (999, -999, 9999, -9999, -99999)
 R_INTEGER_NA = -(2**31)
+MOST_LABELS = 500_000
 
 
 def rows(flagged: pd.Series) -> str:
@@ -110,6 +111,8 @@ def label(value: Any) -> Label | None:
 def labels(column: pd.Series) -> pd.Series:
     """The column as a categorical: sorted, or in the order that it already has."""
     codes, seen = pd.factorize(column, sort=isinstance(column.dtype, pd.CategoricalDtype))
+    advice = "If it only numbers the rows, leave it out. If not, merge some labels."
+    within_limit(len(seen), MOST_LABELS, f"labels in column {column.name!r}", advice)
     tidy = [label(value) for value in seen.tolist()]
     levels = list(dict.fromkeys(level for level in tidy if level is not None))
     if not isinstance(column.dtype, pd.CategoricalDtype):
@@ -160,3 +163,23 @@ def complete_rows(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
         raise DataError(f"No row has all the values needed. Missing: {causes}.")
     detail = f"Left out {dropped.sum():,} of {count(len(table), 'row')}. Missing: {causes}."
     return table[~dropped], [Note("missing values", True, detail)]
+
+
+def pack(table: pd.DataFrame, prefix: str) -> tuple[dict[str, Any], dict[str, list[Label]]]:
+    """Read columns as numbered arrays that netCDF can hold, and the levels of those with labels."""
+    arrays, levels = {}, {}
+    for i, (name, column) in enumerate(table.items()):
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            column, levels[str(name)] = encode(column)
+        arrays[f"{prefix}_{i}"] = np.asarray(column)
+    return arrays, levels
+
+
+def unpack(
+    data: Mapping[Any, Any], prefix: str, names: Iterable[str], levels: Mapping[str, list[Label]]
+) -> dict[str, Any]:
+    columns = {name: data[f"{prefix}_{i}"].values for i, name in enumerate(names)}
+    return columns | {
+        name: pd.Categorical.from_codes(columns[name], pd.Index(own, dtype=object))
+        for name, own in levels.items()
+    }

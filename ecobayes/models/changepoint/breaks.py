@@ -8,6 +8,7 @@ import numpy as np
 from ecobayes.core.density import Array
 from ecobayes.core.priors import Prior
 
+CELLS = 80
 MOST_STEP_TIMES = 400
 LARGEST_SHARE = 4  # times the mean share of a cell
 EVEN_SHARE = 0.3

@@ -7,12 +7,10 @@ from ecobayes.core import columns
 from ecobayes.core.covariates import refuse_reserved
 from ecobayes.core.messages import choose
 from ecobayes.models.changepoint import inputs
-from ecobayes.models.changepoint.mean import BREAKLESS, SHAPES
+from ecobayes.models.changepoint.mean import BREAKLESS, NOISES, SHAPES, SITE_TRENDS
 from ecobayes.models.changepoint.model import RESERVED, ChangePoint
 from ecobayes.models.changepoint.priors import for_records
 from ecobayes.models.changepoint.records import Records
-
-FAMILIES = ("gaussian", "student_t", "poisson", "negative_binomial")
 
 
 def changepoint(
@@ -48,8 +46,8 @@ def changepoint(
     """
     options = {
         "shape": choose("shape", shape, SHAPES),
-        "family": choose("family", family, FAMILIES),
-        "site_trends": choose("site_trends", site_trends, ("straight", "after_break")),
+        "family": choose("family", family, NOISES),
+        "site_trends": choose("site_trends", site_trends, SITE_TRENDS),
         "year_effect": choose("year_effect", year_effect, (None, True, False)),
         "site_changepoints": bool(choose("site_changepoints", site_changepoints, (True, False))),
         "site": site,

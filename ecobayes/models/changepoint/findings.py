@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ecobayes.core import covariates
 from ecobayes.core.dates import calendar_day
 from ecobayes.core.density import Array
 from ecobayes.core.printing import estimate
@@ -142,7 +143,7 @@ def _covariates(draws: Draws) -> list[str]:
         ("covariates", records.fixed_names[1:], records.fixed.T[1:]),
         ("slope_covariates", records.slope_names, records.slope_covariates.T),
     ):
-        baselines = [c.get("levels", [None])[0] for c in records.spec[kind] for _ in c["centres"]]
+        baselines = covariates.baselines(records.spec[kind])
         for name, column, baseline in zip(names, coded, baselines, strict=True):
             unit = 1.0 if baseline is not None else 10.0 ** math.floor(math.log10(column.std()))
             subject = name.removeprefix("slope:") if kind == "slope_covariates" else name

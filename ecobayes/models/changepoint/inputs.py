@@ -9,7 +9,7 @@ import xarray as xr
 
 from ecobayes.core import columns, covariates, dates, values
 from ecobayes.core.families import FAMILIES
-from ecobayes.core.messages import DataError, Note, count, listing
+from ecobayes.core.messages import DataError, Note, count, listing, within_limit
 from ecobayes.models.changepoint import seasons
 from ecobayes.models.changepoint.mean import BREAKLESS
 
@@ -101,8 +101,7 @@ def read(
     table: pd.DataFrame, found: Mapping[str, Any], options: Mapping[str, Any]
 ) -> tuple[xr.Dataset, dict[str, Any], list[Note]]:
     """The model's data, spec and notes."""
-    if len(table) > MOST_ROWS:
-        raise DataError(f"The table has {len(table):,} rows; the limit is {MOST_ROWS:,}.")
+    within_limit(len(table), MOST_ROWS, "rows", "Average them by site and year first.")
     site = found["site"]
     sites = values.labels(table[site] if site else pd.Series(0, index=table.index))
     response, time, is_day, crosses = _response_and_time(table, found, sites, options["family"])
@@ -192,8 +191,7 @@ def _refuse_unanswerable(data: xr.Dataset, spec: Mapping[str, Any]) -> None:
         (len(np.unique(np.floor(time))) * spec["year_effect"], MOST_YEARS, "year effects"),
         (len(slopes), MOST_SLOPE_TERMS, "slope covariate terms"),
     ):
-        if size > most:
-            raise DataError(f"The model would have {size:,} {what}; the limit is {most:,}.")
+        within_limit(size, most, what, "Merge some, or fit the table in parts.")
     if spec["site_changepoints"] and sites < 2:
         raise DataError("site_changepoints=True needs a site column with two sites or more.")
     on_level, on_slope = np.hsplit(data["coded"].values[:, 1:], [len(fixed)])

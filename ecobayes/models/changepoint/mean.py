@@ -14,6 +14,8 @@ SHAPES = {
     "step": ("step",),
 }
 BREAKLESS = ("constant", "linear")
+SITE_TRENDS = ("straight", "after_break")
+NOISES = ("gaussian", "student_t", "poisson", "negative_binomial")
 SHARP = 1e-9
 
 

@@ -11,9 +11,11 @@ import xarray as xr
 
 from ecobayes.core import summaries
 from ecobayes.core.density import Array, Density
+from ecobayes.core.effort import Effort
 from ecobayes.core.messages import Note
-from ecobayes.core.model import Effort, HeldOut, Model
+from ecobayes.core.model import HeldOut, Model
 from ecobayes.models.changepoint import checks, draws, findings, prediction, tables, wording
+from ecobayes.models.changepoint.breaks import CELLS
 from ecobayes.models.changepoint.records import Records
 
 if TYPE_CHECKING:
@@ -72,6 +74,9 @@ class ChangePoint(Model, kind="changepoint"):
                     pm.Deterministic(summaries.stored(name), value)
         return model
 
+    def effects(self) -> int:
+        return 3 * self.records.sites + len(self.records.years) + CELLS
+
     def effort(self) -> Effort:
         large = len(self.records.time) > 3000
         if self.spec["site_changepoints"]:
@@ -79,13 +84,15 @@ class ChangePoint(Model, kind="changepoint"):
         if self.spec["family"] != "gaussian":
             return Effort(tune=300, target_accept=0.8 if large else 0.9)
         if self.records.after_break:
-            return Effort(draws=750, tune=200, target_accept=0.85 if large else 0.95)
+            return Effort(draws=600, tune=120, target_accept=0.8 if large else 0.95)
         # Many sites pin the variances down; with few, their logs have long, lopsided tails.
         if large and self.records.sites >= 100:
             return Effort(draws=550, tune=80, target_accept=0.8, max_depth=2)
         if self.records.sites >= 20:
             return Effort(draws=700, tune=120, target_accept=0.85)
-        return Effort(tune=150, target_accept=0.9)
+        if self.records.network:
+            return Effort(tune=150, target_accept=0.9)
+        return Effort(draws=600, tune=80, target_accept=0.85)
 
     def groups(
         self, density: Density, results: dict[str, Array], rng: np.random.Generator
@@ -151,8 +158,7 @@ class ChangePoint(Model, kind="changepoint"):
         return prediction.predict(draws.Draws.of(fit, self.records), table, prob, noise, rng)
 
     def predictive(self, fit: "Fit", rng: np.random.Generator) -> dict[str, xr.Dataset]:
-        chains = fit["posterior"].sizes["chain"]
-        return prediction.groups(draws.Draws.of(fit, self.records), self.priors, chains, rng)
+        return prediction.groups(self.records, self.priors, fit, rng)
 
     def held_out(self, fit: "Fit", rng: np.random.Generator) -> HeldOut:
         records = self.records

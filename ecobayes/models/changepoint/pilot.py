@@ -17,12 +17,11 @@ from ecobayes.core.density import Array, Density
 from ecobayes.core.messages import DataError
 from ecobayes.core.priors import POSITIVE, Prior
 from ecobayes.models.changepoint import draws, mean, priors, site_breaks, stand_in
-from ecobayes.models.changepoint.breaks import Cells
+from ecobayes.models.changepoint.breaks import CELLS, Cells
 from ecobayes.models.changepoint.design import Design
 from ecobayes.models.changepoint.records import Records
 from ecobayes.models.changepoint.structure import LINEAR
 
-CELLS = 80
 CELLS_AFTER_BREAK = 24  # each of these needs a fit of its own
 REFINEMENTS = 6
 LEAST_NOISE = 1e-5  # of the SD within sites; below it, rounding error takes over

@@ -2,19 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.core import columns, covariates, effects, summaries, values
+from ecobayes.core import columns, covariates, effects, predictive, summaries, values
 from ecobayes.core.density import Array
 from ecobayes.core.priors import Prior
 from ecobayes.models.changepoint import autoregression, inputs
 from ecobayes.models.changepoint.draws import Draws, Rows, own_rows, trend_rows
 from ecobayes.models.changepoint.records import Records
 
-PRIOR_DRAWS = 500
+if TYPE_CHECKING:
+    from ecobayes.core.fit import Fit
+
 COLUMNS = ["mean", "sd", "lower", "upper"]
 
 
@@ -45,9 +48,8 @@ def _for_table(
 ) -> tuple[Draws, Rows]:
     """The table's rows, and the draws extended to the sites and years that it adds."""
     records, spec = draws.records, draws.records.spec
-    present = {columns.plain(name) for name in table.columns}
     name = spec["columns"]["time"]
-    if name == spec["columns"]["response"] or columns.plain(name) not in present:
+    if name == spec["columns"]["response"] or not columns.has(table, name):
         name = (
             columns.required_column(table, "time", None, inputs.TIME)
             if columns.matching(table, inputs.TIME)
@@ -56,7 +58,7 @@ def _for_table(
     time = inputs.read_time(table[columns.named_column(table, name, "the time")]).to_numpy()
     site = np.full(len(table), -1 if records.network else 0)
     new_sites: list[values.Label] = []
-    if records.network and columns.plain(spec["columns"]["site"]) in present:
+    if records.network and columns.has(table, spec["columns"]["site"]):
         name = columns.named_column(table, spec["columns"]["site"], "the site")
         site, new_sites = values.look_up(table[name], spec["sites"])
         effects.announce_new(name, new_sites)
@@ -69,7 +71,7 @@ def _for_table(
     ):
         ends = np.cumsum([len(covariate["centres"]) for covariate in coding])
         for covariate, end in zip(coding, ends, strict=True):
-            if columns.plain(covariate["column"]) in present:
+            if columns.has(table, covariate["column"]):
                 coded[:, end - len(covariate["centres"]) : end] = covariates.matrix(
                     table, [covariate]
                 )
@@ -99,7 +101,7 @@ def _extended(draws: Draws, sites: int, years: int, rng: np.random.Generator) ->
 
 
 def _prior(records: Records, priors: Mapping[str, Prior], rng: np.random.Generator) -> Draws:
-    drawn = {name: prior.draw(rng, PRIOR_DRAWS) for name, prior in priors.items()}
+    drawn = {name: prior.draw(rng, predictive.PRIOR_DRAWS) for name, prior in priors.items()}
     if records.year_effect:
         steps = autoregression.gaps(records.years)
         series = autoregression.draw(rng, drawn["year_autocorrelation"], steps)
@@ -126,24 +128,19 @@ def _log_likelihood(draws: Draws, eta: Array) -> Array:
 
 
 def groups(
-    draws: Draws, priors: Mapping[str, Prior], chains: int, rng: np.random.Generator
+    records: Records, priors: Mapping[str, Prior], fit: "Fit", rng: np.random.Generator
 ) -> dict[str, xr.Dataset]:
-    records = draws.records
-    name = summaries.stored(records.spec["columns"]["response"])
-    name = "response" if name in ("row", *summaries.SAMPLE) else name
-
-    def by_row(samples: Array, chains: int) -> xr.Dataset:
-        shaped = samples.reshape(chains, -1, len(records.time))
-        return xr.Dataset({name: ((*summaries.SAMPLE, "row"), shaped)})
-
-    prior = _prior(records, priors, rng)
+    predictive.refuse_large(fit, len(records.time))
+    draws, prior = Draws.of(fit, records), _prior(records, priors, rng)
     eta, prior_eta = (each.at(own_rows(records)) for each in (draws, prior))
     with np.errstate(over="ignore"):
-        prior_predictive = _replicate(prior, prior_eta, rng)
-    return {
-        "observed_data": xr.Dataset({name: ("row", records.response)}),
-        "log_likelihood": by_row(_log_likelihood(draws, eta), chains),
-        "posterior_predictive": by_row(_replicate(draws, eta, rng), chains),
-        "prior": summaries.scalars({key: prior[key][None] for key in priors}),
-        "prior_predictive": by_row(prior_predictive, 1),
-    }
+        imagined = _replicate(prior, prior_eta, rng)
+    return predictive.by_row(
+        fit,
+        records.spec["columns"]["response"],
+        records.response,
+        _log_likelihood(draws, eta),
+        _replicate(draws, eta, rng),
+        {name: prior[name] for name in priors},
+        imagined,
+    )

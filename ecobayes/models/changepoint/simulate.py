@@ -42,10 +42,8 @@ def changepoint(
     >>> table = ecobayes.simulate.changepoint(sites=10, changepoint=2005, seed=1)
     """
     choose("shape", shape, mean.SHAPES)
-    choose("site_trends", site_trends, ("straight", "after_break"))
-    noise = FAMILIES[
-        choose("family", family, ("gaussian", "student_t", "poisson", "negative_binomial"))
-    ]
+    choose("site_trends", site_trends, mean.SITE_TRENDS)
+    noise = FAMILIES[choose("family", family, mean.NOISES)]
     sites, years = whole_number("sites", sites, 1), whole_number("years", years, 2)
     rng = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
     time = int(first_year) + np.arange(years)

@@ -9,7 +9,7 @@ import xarray as xr
 
 from ecobayes.core import columns, values
 from ecobayes.core import covariates as coding
-from ecobayes.core.messages import DataError, Note, choose, count, listing
+from ecobayes.core.messages import DataError, Note, choose, count, listing, within_limit
 from ecobayes.core.priors import resolve
 from ecobayes.core.values import Label
 from ecobayes.models.migration import cleaning, herds, inputs, layout, ramp, seasons, space
@@ -62,11 +62,8 @@ def migration(
     """
     choose("pooling", pooling, ("partial", "none"))
     table = columns.as_table(data)
-    if len(table) > MOST_FIXES:
-        raise DataError(
-            f"The table has {len(table):,} rows; the limit is {MOST_FIXES:,}. Positions are "
-            "averaged by day, so a few fixes a day lose nothing."
-        )
+    advice = "Positions are averaged by day, so a few fixes a day lose nothing."
+    within_limit(len(table), MOST_FIXES, "rows", advice)
     own, trend = _covariate_columns(table, covariates)
     if (own or trend) and pooling == "none":
         raise ValueError("With pooling='none', herd-years share nothing for covariates to explain.")

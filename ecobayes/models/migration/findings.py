@@ -95,8 +95,9 @@ def _row(herd_years: pd.DataFrame, draws: dict[str, Array]) -> dict[str, str]:
 
 def _shared(fit: "Fit") -> list[str]:
     model, sentences = fit.model, []
-    for label in covariates.names(model.spec["covariates"]):
-        numeric = any(c["column"] == label and "levels" not in c for c in model.spec["covariates"])
+    coding = model.spec["covariates"]
+    for label, baseline in zip(covariates.names(coding), covariates.baselines(coding), strict=True):
+        numeric = baseline is None
         cause = "Each year" if label == YEAR else f"Each unit of {label}" if numeric else label
         for quantity in timing.SHIFTED:
             slope = pooled(fit, f"{quantity}:{label}")

@@ -9,8 +9,9 @@ import xarray as xr
 
 from ecobayes.core import covariates, summaries
 from ecobayes.core.density import Array, Density
+from ecobayes.core.effort import Effort
 from ecobayes.core.messages import Note, count
-from ecobayes.core.model import Effort, Model
+from ecobayes.core.model import Model
 from ecobayes.core.summaries import SAMPLE
 from ecobayes.models.migration import cells, findings, layout, prediction, results, second_stage
 from ecobayes.models.migration.defaults import rough
@@ -108,6 +109,9 @@ class Migration(Model, kind="migration"):
             data |= {level: codes, f"{level}s": np.array(len(labels))}
             start |= {f"{level}_{kind}_z": np.zeros((len(labels), 2)) for kind in EFFECTS}
         return Density(graph, structure, data, priors, start)
+
+    def effects(self) -> int:
+        return (len(SHOWN) + 2 * len(QUANTITIES)) * self.data.sizes["group"]
 
     def effort(self) -> Effort:
         # With few animals and no pooling, a mean and its spread make a funnel.

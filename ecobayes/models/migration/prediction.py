@@ -11,7 +11,7 @@ import xarray as xr
 
 from ecobayes.core import columns, covariates, effects, summaries, values
 from ecobayes.core.density import Array
-from ecobayes.core.messages import DataError, FitWarning
+from ecobayes.core.messages import DataError, FitWarning, within_limit
 from ecobayes.core.summaries import SAMPLE, pooled
 from ecobayes.models.migration import inputs, layout, results, second_stage, timing
 from ecobayes.models.migration.inputs import YEAR
@@ -63,8 +63,7 @@ def predict(
     cases = asked[able].reset_index(drop=True).join(pd.DataFrame(matrix[able]))
     case = cases.groupby(list(cases), sort=False).ngroup().to_numpy()
     first = np.flatnonzero(able)[np.unique(case, return_index=True)[1]]
-    if len(first) > MOST_ROWS:
-        raise DataError(f"The table has {len(first):,} different rows; the limit is {MOST_ROWS:,}.")
+    within_limit(len(first), MOST_ROWS, "different rows", "Predict them in parts.")
     if levels:
         for level in sorted(set(levels) - {"herd_year"}):
             effects.announce_new(level, values.look_up(asked[level][able], levels[level][1])[1])

@@ -10,12 +10,13 @@ import pandas as pd
 import xarray as xr
 
 from ecobayes.core import covariates as coded
-from ecobayes.core import linear_checks, linear_density, linear_results, summaries, values
+from ecobayes.core import linear, summaries, values
 from ecobayes.core.columns import as_table
 from ecobayes.core.density import Array, Density
+from ecobayes.core.effort import Effort
 from ecobayes.core.linear import Grouping, Predictor, Response
-from ecobayes.core.messages import DataError, Note, choose
-from ecobayes.core.model import Effort, Model
+from ecobayes.core.messages import DataError, Note, choose, within_limit
+from ecobayes.core.model import Model
 from ecobayes.core.priors import POSITIVE, Prior, resolve
 from ecobayes.models.rates import inputs, results, sums, unpooled, words
 
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 GRAPH = "ecobayes.models.rates.graph"
 SHARE = (0.0, 1.0)
-MANY_CELLS = 10_000
+MANY_CELLS, MOST_UNITS = 10_000, 2_000_000
 
 
 def rates(
@@ -56,6 +57,7 @@ def rates(
     table = as_table(data)
     columns = inputs.find_columns(table, successes, trials, unit, groups, covariates)
     units, notes = inputs.read(table, columns)
+    within_limit(len(units), MOST_UNITS, "units", "If rows share a unit, name it with unit=.")
     arrays, levels = inputs.pack(units, columns)
     spec: dict[str, Any] = {"pooling": pooling, "columns": columns, "levels": levels}
     spec["covariates"] = []
@@ -81,11 +83,11 @@ def rates(
         prior = resolved.get(name)
         if prior and prior.fixed and prior.arguments[0] in prior.domain:
             raise ValueError(f"{name} cannot be held at {prior.arguments[0]:g}.")
-    notes += linear_checks.few_groups(predictor.groupings)
+    notes += linear.checks.few_groups(predictor.groupings)
     if spec["covariates"]:
-        notes += linear_checks.separation(predictor, model.response)
+        notes += linear.checks.separation(predictor, model.response)
         numeric = [c["column"] for c in spec["covariates"] if "levels" not in c]
-        notes += linear_checks.near_collinearity({name: units[name] for name in numeric})
+        notes += linear.checks.near_collinearity({name: units[name] for name in numeric})
     return Rates(arrays, spec, resolved, tuple(notes))
 
 
@@ -143,7 +145,7 @@ class Rates(Model, kind="rates"):
             a, b = unpooled.shapes(self.priors["rate"])
             seen = {name: self.data[name].values for name in ("successes", "trials")}
             return Density(GRAPH, {"unpooled": True}, {"a": a, "b": b, **seen}, {}, {})
-        density, response, cell = linear_density.density(
+        density, response, cell = linear.density.density(
             GRAPH, self.predictor, self.response, self.priors, merge=True
         )
         won, tried = response.y, response.known["trials"]
@@ -162,13 +164,18 @@ class Rates(Model, kind="rates"):
 
     def to_pymc(self) -> "pm.Model":
         model = super().to_pymc()
-        return model if self.pooling == "none" else linear_density.with_names(model, self.predictor)
+        return model if self.pooling == "none" else linear.density.with_names(model, self.predictor)
+
+    def effects(self) -> int:
+        if self.pooling == "none":
+            return min(self.data.sizes["unit"], unpooled.MOST_DRAWN_UNITS)
+        return self.predictor.effects
 
     def effort(self) -> Effort:
         if self.pooling == "none":
             return Effort()
         # The concentration's long tail needs small steps, which cost little with so few parameters.
-        effort = linear_density.effort(self.predictor, self.priors)
+        effort = linear.density.effort(self.predictor, self.priors)
         effort = replace(effort, target_accept=max(0.9, effort.target_accept))
         if len(pd.DataFrame(self.predictor.design).drop_duplicates()) > MANY_CELLS:
             return replace(effort, draws=600, tune=200, target_accept=0.8)
@@ -182,7 +189,7 @@ class Rates(Model, kind="rates"):
     def groups(
         self, density: Density, draws: dict[str, Array], rng: np.random.Generator
     ) -> dict[str, xr.Dataset]:
-        return linear_density.groups(self.predictor, self.response, draws)
+        return linear.density.groups(self.predictor, self.response, draws)
 
     def findings(self, fit: "Fit") -> list[str]:
         return words.findings(self, fit)
@@ -197,7 +204,7 @@ class Rates(Model, kind="rates"):
             "difference": partial(results.difference, self),
         }
         if groupings := self.predictor.groupings:
-            tables["groups"] = partial(linear_results.groups_table, groupings)
+            tables["groups"] = partial(linear.results.groups_table, groupings)
         return tables
 
     def plots(self) -> Mapping[str, Callable[..., Any]]:
@@ -208,7 +215,7 @@ class Rates(Model, kind="rates"):
             "units": partial(plots.units, self),
         }
         if groupings := self.predictor.groupings:
-            figures["groups"] = partial(linear_results.groups_figure, groupings, words.SCALE)
+            figures["groups"] = partial(linear.results.groups_figure, groupings, words.SCALE)
         return figures
 
     def predict(
@@ -225,4 +232,4 @@ class Rates(Model, kind="rates"):
         if self.pooling == "none":
             return unpooled.predictive(self, fit, rng)
         predictor, response = self.predictor, self.response
-        return linear_results.predictive(predictor, response, self.priors, "successes", fit, rng)
+        return linear.results.predictive(predictor, response, self.priors, "successes", fit, rng)

@@ -5,9 +5,9 @@ from typing import Any
 
 import pymc as pm
 
-from ecobayes.core import linear_graph
 from ecobayes.core.density import Tensor
 from ecobayes.core.families import FAMILIES, beta_shapes, log_rising
+from ecobayes.core.linear.graph import predictor
 
 
 def build(
@@ -18,7 +18,7 @@ def build(
         pm.Deterministic("mean_rate", rate.mean())
         pm.Binomial("observed", data["trials"], rate, observed=data["successes"])
         return
-    eta, parameters = linear_graph.predictor(structure, data, prior)
+    eta, parameters = predictor(structure, data, prior)
     logp = FAMILIES["binomial"].kernel(data["cell_successes"], eta, data["cell_trials"]).sum()
     if parameters:
         concentration = parameters["concentration"]

@@ -120,11 +120,8 @@ def read(table: pd.DataFrame, columns: Mapping[str, Any]) -> tuple[pd.DataFrame,
 
 def pack(units: pd.DataFrame, columns: Mapping[str, Any]) -> tuple[xr.Dataset, dict[str, Any]]:
     """The units as numeric arrays, and the levels of their labelled keys."""
-    arrays, levels = {"successes": units[0], "trials": units[1]}, {}
-    for i, name in enumerate(keys(columns)):
-        arrays[f"key_{i}"] = units[name]
-        if isinstance(units[name].dtype, pd.CategoricalDtype):
-            arrays[f"key_{i}"], levels[name] = values.encode(units[name])
+    arrays, levels = values.pack(units[keys(columns)], "key")
+    arrays = {"successes": units[0], "trials": units[1]} | arrays
     if columns["unit"] is None:
         numbered = pd.api.types.is_integer_dtype(units.index)
         arrays["row_label"] = units.index.to_numpy(np.int64) if numbered else np.arange(len(units))
@@ -132,10 +129,5 @@ def pack(units: pd.DataFrame, columns: Mapping[str, Any]) -> tuple[xr.Dataset, d
 
 
 def unpack_keys(data: xr.Dataset, spec: Mapping[str, Any]) -> pd.DataFrame:
-    table = {}
-    for i, name in enumerate(keys(spec["columns"])):
-        table[name] = data[f"key_{i}"].values
-        if name in spec["levels"]:
-            levels = pd.Index(spec["levels"][name], dtype=object)
-            table[name] = pd.Categorical.from_codes(table[name], levels)
+    table = values.unpack(data, "key", keys(spec["columns"]), spec["levels"])
     return pd.DataFrame(table, index=range(data.sizes["unit"]))

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from ecobayes.core import effects, values
-from ecobayes.core.columns import named_column, plain
+from ecobayes.core.columns import has, named_column
 from ecobayes.core.density import Array
 from ecobayes.core.families import FAMILIES, LINKS, beta_shapes
 from ecobayes.core.linear import Draws, Predictor
-from ecobayes.core.linear_results import lookup
+from ecobayes.core.linear.results import lookup
 from ecobayes.core.messages import DataError, listing
 from ecobayes.core.summaries import BLOCK_VALUES, intervals, intervals_in_blocks
 from ecobayes.models.rates import unpooled
@@ -219,11 +219,11 @@ def difference(
 
 def _new_rows(model: "Rates", table: pd.DataFrame) -> tuple[Predictor, Array, Array]:
     """The predictor at rows to predict, and the successes and trials already seen for each."""
-    columns, present = model.spec["columns"], set(map(plain, table.columns))
+    columns = model.spec["columns"]
     unit = columns["unit"]
-    if unit and plain(unit) not in present and "unit" in table:  # as in the units table
-        table, present = table.rename(columns={"unit": unit}), {*present, plain(unit)}
-    given = [name for name in model.keys if plain(name) in present]
+    if unit and not has(table, unit) and "unit" in table:  # as in the units table
+        table = table.rename(columns={"unit": unit})
+    given = [name for name in model.keys if has(table, name)]
     rows = pd.DataFrame(
         {name: table[named_column(table, name, "the prediction")] for name in given}, table.index
     )
@@ -277,6 +277,6 @@ def predict(
 
 def _future_trials(model: "Rates", table: pd.DataFrame) -> Array:
     for name in (model.spec["columns"]["trials"], "trials"):
-        if name and plain(name) in map(plain, table.columns):
+        if name and has(table, name):
             return values.counts(table[named_column(table, name, "trials")], codes=()).to_numpy()
     raise DataError("noise=True predicts successes, so the table needs a column 'trials'.")

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import xarray as xr
 
-from ecobayes.core import linear_results
 from ecobayes.core.density import Array
 from ecobayes.core.families import FAMILIES, LINKS
+from ecobayes.core.predictive import PRIOR_DRAWS, by_row, refuse_large
 from ecobayes.core.priors import Prior
 from ecobayes.core.summaries import pooled
 
@@ -49,12 +49,12 @@ def mean_rate(model: "Rates", shape: tuple[int, int], rng: np.random.Generator) 
 
 def predictive(model: "Rates", fit: "Fit", rng: np.random.Generator) -> dict[str, xr.Dataset]:
     won, tried = model.response.y, model.response.known["trials"]
-    linear_results.refuse_large_predictive(fit, len(won))
+    refuse_large(fit, len(won))
     family, logit = FAMILIES["binomial"], LINKS["logit"].forward
     rates = rng.beta(*posterior(model), (len(pooled(fit, "mean_rate")), len(won)))
     eta = logit(rates.clip(1e-300, 1 - 1e-16))
-    imagined = model.priors["rate"].draw(rng, (linear_results.PRIOR_DRAWS, len(won)))
-    return linear_results.predictive_groups(
+    imagined = model.priors["rate"].draw(rng, (PRIOR_DRAWS, len(won)))
+    return by_row(
         fit,
         "successes",
         won,

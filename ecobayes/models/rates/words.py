@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ecobayes.core import linear_checks, linear_results
+from ecobayes.core import covariates, linear
 from ecobayes.core.density import Array
 from ecobayes.core.messages import Note, count
 from ecobayes.core.printing import estimate
@@ -59,7 +59,7 @@ def findings(model: "Rates", fit: "Fit") -> list[str]:
             f"counts for as much as {np.median(concentration):,.0f} of a unit's own trials."
         )
     paragraphs = [first, *_covariates(model, fit)]
-    paragraphs += linear_results.group_findings(predictor.groupings, SCALE, fit)
+    paragraphs += linear.results.group_findings(predictor.groupings, SCALE, fit)
     if units > 1 and model.pooling != "complete":
         paragraphs.append(_extremes(model, fit))
     return paragraphs
@@ -72,22 +72,18 @@ def _comparable(model: "Rates") -> bool:
 
 def _covariates(model: "Rates", fit: "Fit") -> list[str]:
     sentences, predictor = [], model.predictor
-    baselines = [
-        c["levels"][0] if "levels" in c else None
-        for c in model.spec["covariates"]
-        for _ in c["centres"]
-    ]
+    baselines = covariates.baselines(model.spec["covariates"])
     for name, column, baseline in zip(
         predictor.names[1:], predictor.design.T[1:], baselines, strict=True
     ):
-        step = linear_results.step(column) if baseline is None else 1.0
+        step = linear.results.step(column) if baseline is None else 1.0
         change = (
             f"for each increase of {step:g}" if baseline is None else f"compared with {baseline}"
         )
         draws = pooled(fit, name)
         sentences.append(
-            f"{name}: the odds are multiplied by {linear_results.ratio(step * draws)} {change}."
-            + linear_results.doubt(draws)
+            f"{name}: the odds are multiplied by {linear.results.ratio(step * draws)} {change}."
+            + linear.results.doubt(draws)
         )
     return sentences
 
@@ -111,7 +107,7 @@ def _extremes(model: "Rates", fit: "Fit") -> str:
 def checks(model: "Rates", fit: "Fit") -> list[Note]:
     if model.pooling == "none":
         return []
-    notes = linear_checks.uninformed(model.predictor.names[1:], model.priors, fit)
+    notes = linear.checks.uninformed(model.predictor.names[1:], model.priors, fit)
     won, tried = model.response.y, model.response.known["trials"]
     columns = model.spec["columns"]
     unit = columns["unit"]
@@ -130,8 +126,8 @@ def checks(model: "Rates", fit: "Fit") -> list[Note]:
         notes += _concentration(model, pooled(fit, "concentration"))
     if _comparable(model):
         advice = "Try pooling='partial'." if model.pooling == "complete" else "Add a covariate."
-        seen, expected, _ = linear_checks.replicate(model.predictor, model.response, fit)
-        notes.append(linear_checks.dispersion(seen, expected, advice))
+        seen, expected, _ = linear.checks.replicate(model.predictor, model.response, fit)
+        notes.append(linear.checks.dispersion(seen, expected, advice))
     return notes
 
 

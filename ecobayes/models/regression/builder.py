@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.core import linear_checks, linear_density, linear_results, summaries
+from ecobayes.core import linear, summaries
 from ecobayes.core.columns import as_table, named_column
 from ecobayes.core.density import Array, Density
+from ecobayes.core.effort import Effort
 from ecobayes.core.families import FAMILIES, LINKS
 from ecobayes.core.linear import Predictor, Response, at_means, rounded
-from ecobayes.core.messages import Note, choose
-from ecobayes.core.model import Effort, Model
+from ecobayes.core.messages import Note, choose, within_limit
+from ecobayes.core.model import Model
 from ecobayes.core.priors import Prior, resolve
 from ecobayes.models.regression import checks, design, inputs, results, words
 from ecobayes.models.regression.formula import parse
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
     from ecobayes.core.fit import Fit
 
-MANY_ROWS = 20_000
+MANY_ROWS, MOST_ROWS = 20_000, 5_000_000
 
 
 def regression(
@@ -59,6 +60,7 @@ def regression(
     if se is not None and chosen.support != "real":
         raise ValueError("se= needs family='gaussian' or 'student_t'.")
     table, parsed = as_table(data), parse(formula)
+    within_limit(len(table), MOST_ROWS, "rows", "Sum or average rows that are alike.")
     if trials is not None and not isinstance(trials, str):
         table, trials = table.assign(**{(name := f"{trials:g} trials"): trials}), name
     known = {
@@ -75,9 +77,9 @@ def regression(
     inputs.refuse_unanswerable(predictor, response, design.title(parsed.response))
     arrays, levels = inputs.pack(table)
     spec |= {"sources": sources, "levels": levels, "coding": coding}
-    notes += linear_checks.separation(predictor, response)
+    notes += linear.checks.separation(predictor, response)
     notes += checks.collinearity(predictor, coding, sources)
-    notes += linear_checks.few_groups(predictor.groupings)
+    notes += linear.checks.few_groups(predictor.groupings)
     resolved = resolve(_default_priors(predictor, response), priors)
     return Regression(arrays, spec, resolved, tuple(notes))
 
@@ -138,7 +140,7 @@ class Regression(Model, kind="regression"):
 
     def density(self) -> Density:
         graph = "ecobayes.models.regression.graph"
-        density, response, _ = linear_density.density(
+        density, response, _ = linear.density.density(
             graph, self.predictor, self.response, self.priors, merge=False
         )
         data = {"response": response.y, **response.known}
@@ -149,10 +151,13 @@ class Regression(Model, kind="regression"):
         return replace(density, data={**density.data, **data})
 
     def to_pymc(self) -> "pm.Model":
-        return linear_density.with_names(super().to_pymc(), self.predictor)
+        return linear.density.with_names(super().to_pymc(), self.predictor)
+
+    def effects(self) -> int:
+        return self.predictor.effects
 
     def effort(self) -> Effort:
-        effort = linear_density.effort(self.predictor, self.priors)
+        effort = linear.density.effort(self.predictor, self.priors)
         effects = [len(g.levels) for g in self.predictor.groupings for _ in g.terms]
         if len(self.table) <= MANY_ROWS:
             return effort
@@ -166,25 +171,25 @@ class Regression(Model, kind="regression"):
     def groups(
         self, density: Density, draws: dict[str, Array], rng: np.random.Generator
     ) -> dict[str, xr.Dataset]:
-        return linear_density.groups(self.predictor, self.response, draws)
+        return linear.density.groups(self.predictor, self.response, draws)
 
     def findings(self, fit: "Fit") -> list[str]:
         return words.findings(self, fit)
 
     def checks(self, fit: "Fit") -> list[Note]:
-        weak = linear_checks.uninformed(self.predictor.names, self.priors, fit)
+        weak = linear.checks.uninformed(self.predictor.names, self.priors, fit)
         return weak + checks.posterior_predictive(self, fit)
 
     def log_prior(self, fit: "Fit") -> xr.Dataset:
         logs = super().log_prior(fit)
-        centred = at_means(self.predictor, self.priors, linear_results.lookup(fit))
+        centred = at_means(self.predictor, self.priors, linear.results.lookup(fit))
         for name, draws in centred.items():
             if (key := summaries.stored(name)) in logs:
                 logs[key].values = self.priors[name].scipy.logpdf(draws).reshape(logs[key].shape)
         return logs
 
     def tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]:
-        groups = partial(linear_results.groups_table, self.predictor.groupings)
+        groups = partial(linear.results.groups_table, self.predictor.groupings)
         return {"parameters": summaries.parameters} | ({"groups": groups} if groups.args[0] else {})
 
     def plots(self) -> Mapping[str, Callable[..., Any]]:
@@ -195,7 +200,7 @@ class Regression(Model, kind="regression"):
             "coefficients": partial(plots.coefficients, self),
         }
         if groupings := self.predictor.groupings:
-            figures["groups"] = partial(linear_results.groups_figure, groupings, words.scale(self))
+            figures["groups"] = partial(linear.results.groups_figure, groupings, words.scale(self))
         return figures
 
     def predict(
@@ -210,4 +215,4 @@ class Regression(Model, kind="regression"):
 
     def predictive(self, fit: "Fit", rng: np.random.Generator) -> dict[str, xr.Dataset]:
         name = design.title(self.spec["response"])
-        return linear_results.predictive(self.predictor, self.response, self.priors, name, fit, rng)
+        return linear.results.predictive(self.predictor, self.response, self.priors, name, fit, rng)

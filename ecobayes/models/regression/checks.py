@@ -7,7 +7,7 @@ import numpy as np
 
 from ecobayes.core.density import Array
 from ecobayes.core.linear import Predictor
-from ecobayes.core.linear_checks import TAIL, dispersion, near_collinearity, replicate
+from ecobayes.core.linear.checks import TAIL, dispersion, near_collinearity, replicate
 from ecobayes.core.messages import Note, count
 from ecobayes.models.regression import design
 

@@ -20,6 +20,7 @@ from ecobayes.models.regression.formula import Formula, Term
 
 MOST_COEFFICIENTS = 500
 MOST_GROUP_TERMS = 12
+MOST_VALUES = 200_000_000  # rows times coefficients
 
 type Coding = Mapping[str, Any]
 type CodedTerm = Sequence[Sequence[Any]]  # each atom, and whether a factor keeps its first level
@@ -153,7 +154,7 @@ def columns(
     terms: Iterable[CodedTerm], table: pd.DataFrame, coding: Coding
 ) -> dict[tuple[tuple[str, Any], ...], Array]:
     """The terms' columns, keyed by each atom and its level."""
-    found = {}
+    found, most = {}, min(MOST_COEFFICIENTS, MOST_VALUES // max(len(table), 1))
     for term in terms:
         parts = [
             [((atom, key), v) for key, v in _atom_columns(atom, full, table, coding).items()]
@@ -163,10 +164,11 @@ def columns(
         for combination in itertools.product(*parts[::-1]):
             key = tuple(part for part, _ in combination[::-1])
             found[key] = np.prod([np.ones(len(table)), *(v for _, v in combination)], axis=0)
-            if len(found) > MOST_COEFFICIENTS:
+            if len(found) > most:
                 raise DataError(
-                    f"The formula has more than {MOST_COEFFICIENTS} coefficients. Drop an "
-                    "interaction, or use a factor with many levels as a group."
+                    f"The formula has more than {most} coefficients, the limit for "
+                    f"{count(len(table), 'row')}. Drop an interaction, or use a factor with many "
+                    "levels as a group."
                 )
     return found
 

@@ -5,16 +5,16 @@ from typing import Any
 
 import pymc as pm
 
-from ecobayes.core import linear_graph
 from ecobayes.core.density import Tensor
 from ecobayes.core.families import FAMILIES, with_known
+from ecobayes.core.linear.graph import predictor
 
 
 def build(
     structure: Mapping[str, Any], data: Mapping[str, Tensor], prior: Callable[[str], Tensor]
 ) -> None:
     family = FAMILIES[structure["family"]]
-    eta, parameters = linear_graph.predictor(structure, data, prior)
+    eta, parameters = predictor(structure, data, prior)
     known = {name: data[name] for name in structure["known"]}
     logp = family.kernel(data["response"], eta, **with_known(parameters, known)).sum()
     if "distinct_rows" in data:

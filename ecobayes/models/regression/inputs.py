@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from ecobayes.core import covariates, values
-from ecobayes.core.columns import named_column, plain
+from ecobayes.core.columns import has, named_column
 from ecobayes.core.families import FAMILIES
 from ecobayes.core.linear import INTERCEPT, Predictor, Response
 from ecobayes.core.messages import DataError, Note, count
@@ -57,6 +57,7 @@ def read(
 
 
 def _holds_dates(column: pd.Series) -> bool:
+    """Stricter than `is_dates`, since a factor's levels may be 'Mar2' or '1-2-3'."""
     if pd.api.types.is_numeric_dtype(column) or is_factor(column):
         return False
     written = values.text(column.dropna().head(100)).dropna()
@@ -65,23 +66,14 @@ def _holds_dates(column: pd.Series) -> bool:
 
 def pack(table: pd.DataFrame) -> tuple[xr.Dataset, dict[str, Any]]:
     """A cleaned table as numbered numeric arrays, and the levels of its labelled columns."""
-    arrays, levels = {}, {}
-    for i, (name, column) in enumerate(table.items()):
-        if is_factor(column):
-            column, levels[str(name)] = values.encode(column)
-        arrays[f"column_{i}"] = ("row", np.asarray(column))
+    arrays, levels = values.pack(table, "column")
     if pd.api.types.is_integer_dtype(table.index):
-        arrays["row_label"] = ("row", table.index.to_numpy(np.int64))
-    return xr.Dataset(arrays), levels
+        arrays["row_label"] = table.index.to_numpy(np.int64)
+    return xr.Dataset({name: ("row", array) for name, array in arrays.items()}), levels
 
 
 def unpack(data: xr.Dataset, spec: Mapping[str, Any]) -> pd.DataFrame:
-    table = {}
-    for i, name in enumerate(spec["sources"]):
-        table[name] = data[f"column_{i}"].values
-        if name in spec["levels"]:
-            levels = pd.Index(spec["levels"][name], dtype=object)
-            table[name] = pd.Categorical.from_codes(table[name], levels)
+    table = values.unpack(data, "column", spec["sources"], spec["levels"])
     return pd.DataFrame(table, index=data["row_label"].values if "row_label" in data else None)
 
 
@@ -89,7 +81,7 @@ def read_new(table: pd.DataFrame, spec: Mapping[str, Any], needed: Collection[st
     """Rows to predict, read as the fitted ones were. Only the `needed` columns must be there."""
     cleaned = {}
     for name, source in spec["sources"].items():
-        if name in needed or plain(source) in map(plain, table.columns):
+        if name in needed or has(table, source):
             column = table[named_column(table, source, "the prediction")]
         else:
             column = pd.Series(np.nan, index=table.index)

@@ -13,7 +13,7 @@ from ecobayes.core import drawing
 from ecobayes.core.columns import named_columns
 from ecobayes.core.density import Array
 from ecobayes.core.linear import INTERCEPT, Draws, spread
-from ecobayes.core.linear_results import lookup
+from ecobayes.core.linear.results import lookup
 from ecobayes.core.summaries import intervals, pooled
 from ecobayes.models.regression import design, words
 

@@ -9,7 +9,7 @@ import pandas as pd
 from ecobayes.core import values
 from ecobayes.core.density import Array
 from ecobayes.core.linear import Draws
-from ecobayes.core.linear_results import lookup
+from ecobayes.core.linear.results import lookup
 from ecobayes.core.messages import DataError
 from ecobayes.core.summaries import intervals_in_blocks
 from ecobayes.models.regression import design, inputs

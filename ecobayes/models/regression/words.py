@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ecobayes.core import linear_results
+from ecobayes.core import linear
 from ecobayes.core.linear import INTERCEPT
-from ecobayes.core.linear_results import ratio
+from ecobayes.core.linear.results import ratio
 from ecobayes.core.messages import count
 from ecobayes.core.printing import estimate
 from ecobayes.core.summaries import pooled
@@ -136,7 +136,7 @@ def findings(model: "Regression", fit: "Fit") -> list[str]:
     if len(shown) > MOST_SENTENCES:
         paragraphs.append(f"summary() has {len(shown) - MOST_SENTENCES} more coefficients.")
     paragraphs += _baselines(model)
-    paragraphs += linear_results.group_findings(model.predictor.groupings, scale(model), fit)
+    paragraphs += linear.results.group_findings(model.predictor.groupings, scale(model), fit)
     others = [
         f"{PARAMETERS[name]} is {estimate(pooled(fit, name))}."
         for name in model.response.family.parameters
@@ -153,7 +153,7 @@ def _sentence(
     draws = pooled(fit, name)
     if model.priors[name].fixed:
         return f"{name} is held at {draws[0]:g}."
-    doubt = linear_results.doubt(draws)
+    doubt = linear.results.doubt(draws)
     own_columns = set(design.names_in(atoms, model.table.columns))
     others = [atom for atom in design.coded_atoms(coding["terms"]) if atom not in atoms]
     curved = own_columns & set(design.names_in(others, model.table.columns))
@@ -163,7 +163,7 @@ def _sentence(
 
     atom, level = design.title(atoms[0]), key[0][1]
     if level is None:
-        step = linear_results.step(model.predictor.design[:, keys.index(key)])
+        step = linear.results.step(model.predictor.design[:, keys.index(key)])
         draws, change = step * draws, f"for each increase of {step:g} in {atom}"
     else:
         change = f"when {atom} is {level} rather than {coding['factors'][atoms[0]][0]}"

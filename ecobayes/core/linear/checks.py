@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ecobayes.core.density import Array
-from ecobayes.core.linear import INTERCEPT, Draws, Grouping, Predictor, Response
-from ecobayes.core.linear_results import lookup
+from ecobayes.core.linear.predictor import INTERCEPT, Draws, Grouping, Predictor, Response
+from ecobayes.core.linear.results import lookup
 from ecobayes.core.messages import Note, count, listing
 from ecobayes.core.priors import Prior
 from ecobayes.core.summaries import pooled

@@ -8,21 +8,25 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.core import linear
 from ecobayes.core.density import Array
-from ecobayes.core.linear import INTERCEPT, Draws, Grouping, Lookup, Predictor, Response
-from ecobayes.core.messages import count
+from ecobayes.core.linear.predictor import (
+    INTERCEPT,
+    Draws,
+    Grouping,
+    Lookup,
+    Predictor,
+    Response,
+    from_prior,
+)
+from ecobayes.core.predictive import PRIOR_DRAWS, by_row, refuse_large
 from ecobayes.core.printing import estimate
 from ecobayes.core.priors import Prior
-from ecobayes.core.summaries import SAMPLE, intervals, pooled, scalars, stored
+from ecobayes.core.summaries import intervals, pooled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from ecobayes.core.fit import Fit
-
-MOST_PREDICTIVE_VALUES = 200_000_000
-PRIOR_DRAWS = 500
 
 
 def lookup(fit: "Fit", about: int | None = None) -> Lookup:
@@ -112,12 +116,12 @@ def predictive(
     rng: np.random.Generator,
 ) -> dict[str, xr.Dataset]:
     """The groups that `Fit.with_predictive` adds."""
-    refuse_large_predictive(fit, len(response.y))
+    refuse_large(fit, len(response.y))
     draws = Draws(predictor, response, lookup(fit), rng)
-    prior, effects = linear.from_prior(predictor, priors, PRIOR_DRAWS, rng)
+    prior, effects = from_prior(predictor, priors, PRIOR_DRAWS, rng)
     with np.errstate(all="ignore"):  # a wide prior can overflow
         imagined = Draws(predictor, response, (prior | effects).__getitem__, rng).observations(rng)
-    return predictive_groups(
+    return by_row(
         fit,
         name,
         response.y,
@@ -126,38 +130,3 @@ def predictive(
         prior,
         imagined,
     )
-
-
-def refuse_large_predictive(fit: "Fit", rows: int) -> None:
-    sizes = fit["posterior"].sizes
-    if (excess := rows * sizes["chain"] * sizes["draw"] / MOST_PREDICTIVE_VALUES) > 1:
-        raise ValueError(
-            f"Every draw for {count(rows, 'row')} would not fit in memory. Thin the fit first: "
-            f"fit.sel(draw=slice(None, None, {int(excess) + 1})).with_predictive()."
-        )
-
-
-def predictive_groups(
-    fit: "Fit",
-    name: str,
-    observed: Array,
-    log_likelihood: Array,
-    replicated: Array,
-    prior: Mapping[str, Array],
-    imagined: Array,
-) -> dict[str, xr.Dataset]:
-    """ArviZ's groups, from (sample, row) draws of the posterior and of the prior."""
-    sample = {dim: fit["posterior"].coords[dim].values for dim in SAMPLE}
-    name, row = stored(name), "row" if name != "row" else "observation"
-
-    def by_draw(values: Array) -> xr.Dataset:
-        shaped = values.reshape(*map(len, sample.values()), -1)
-        return xr.Dataset({name: ((*SAMPLE, row), shaped)}, sample)
-
-    return {
-        "observed_data": xr.Dataset({name: (row, observed)}),
-        "log_likelihood": by_draw(log_likelihood),
-        "posterior_predictive": by_draw(replicated),
-        "prior": scalars({key: values[None] for key, values in prior.items()}),
-        "prior_predictive": xr.Dataset({name: ((*SAMPLE, row), imagined[None])}),
-    }

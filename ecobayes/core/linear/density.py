@@ -1,4 +1,4 @@
-"""The numbers that `linear_graph` needs, and the way back from its results to named draws.
+"""The numbers that `graph` needs, and the way back from its results to named draws.
 
 Coefficients are sampled about their marginal posterior, and each grouping's effects about their
 posterior given the coefficients and the coarser groupings. NUTS then sees nearly independent
@@ -14,16 +14,16 @@ import numpy as np
 import xarray as xr
 
 from ecobayes.core.density import Array, Density
+from ecobayes.core.effort import Effort
 from ecobayes.core.families import LINKS
-from ecobayes.core.linear import Grouping, Predictor, Response
-from ecobayes.core.model import Effort
+from ecobayes.core.linear.predictor import Grouping, Predictor, Response
 from ecobayes.core.priors import REAL, Prior
 from ecobayes.core.summaries import SAMPLE, scalars, stored
 
 if TYPE_CHECKING:
     import pymc as pm
 
-    from ecobayes.core.linear_mode import Mode
+    from ecobayes.core.linear.mode import Mode
 
 TYPICAL_ROWS = 16
 MOST_LOW_RANK_EFFECTS = 200
@@ -40,7 +40,7 @@ def density(
 
     The graph gives one eta for each cell. With `merge`, rows that share an eta share a cell.
     """
-    from ecobayes.core.linear_mode import Mode
+    from ecobayes.core.linear.mode import Mode
 
     groupings = _coarse_to_fine(predictor)
     # Sorted, so that the order of the rows cannot change a draw.
@@ -133,7 +133,7 @@ def _coefficient_inputs(
 
 def _sources(mode: "Mode", loadings: Array, among: range | list[int]) -> list[Array]:
     """The covariance of `loadings.T @ rows` that is due to noise, and to each group SD."""
-    from ecobayes.core.linear_mode import totals
+    from ecobayes.core.linear.mode import totals
 
     sources = [loadings.T @ (loadings / mode.weights[:, None])]
     for k, grouping in enumerate(mode.groupings):
@@ -173,7 +173,7 @@ def _typical_rows(mode: "Mode") -> dict[str, Any]:
 def _grouping_inputs(
     mode: "Mode", k: int, design: Array, means: Array
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    from ecobayes.core.linear_mode import totals
+    from ecobayes.core.linear.mode import totals
 
     grouping, loadings = mode.groupings[k], mode.loadings(k)
     crossed = [j for j in range(k + 1, len(mode.groupings)) if j not in mode.inner[k]]
@@ -256,7 +256,7 @@ def effort(predictor: Predictor, priors: Mapping[str, Prior]) -> Effort:
     groupings = _coarse_to_fine(predictor)
     coarse_slopes = any(len(grouping.terms) > 1 for grouping in groupings[:-1])
     bounded = any(priors[name].user and priors[name].bounds != REAL for name in predictor.names)
-    small = sum(len(g.levels) * len(g.terms) for g in groupings) <= MOST_LOW_RANK_EFFECTS
+    small = predictor.effects <= MOST_LOW_RANK_EFFECTS
     adaptation = "low_rank" if small and (coarse_slopes or bounded) else "diag"
     # An SD or correlation among few groups has a wide, skewed posterior, which needs small steps.
     few = any(len(g.levels) < 6 * len(g.terms) for g in groupings)

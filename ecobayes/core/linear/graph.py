@@ -1,4 +1,4 @@
-"""The PyMC side of a linear predictor with group effects. `linear_density` supplies its data."""
+"""The PyMC side of a linear predictor with group effects. `density` supplies its data."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

@@ -13,7 +13,7 @@ from scipy import optimize, sparse
 from scipy.sparse.linalg import splu
 
 from ecobayes.core.density import Array
-from ecobayes.core.linear import Grouping, Response
+from ecobayes.core.linear.predictor import Grouping, Response
 from ecobayes.core.priors import Prior
 
 MOST_STEPS = 40

@@ -87,6 +87,10 @@ class Predictor:
     groupings: Sequence[Grouping]
     as_rate: bool = False  # the first coefficient is reported, and given its prior, as a rate
 
+    @property
+    def effects(self) -> int:
+        return sum(len(grouping.levels) * len(grouping.terms) for grouping in self.groupings)
+
     def uncentring(self, priors: Mapping[str, Prior]) -> Array:
         """Like a grouping's: the intercept's default prior holds at the predictors' means."""
         matrix = np.eye(len(self.names))
