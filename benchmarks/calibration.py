@@ -67,12 +67,16 @@ def study(model, name, sets, first_seed, kinds=None):
             return pd.DataFrame(rows)
 
 
-def verdicts(fits):
-    """For each parameter: its coverage, and whether that and its ranks are within chance."""
+def verdicts(fits, uniform=True):
+    """For each parameter: its coverage, and whether that and its ranks are within chance.
+
+    Ranks need not be `uniform` under priors other than those that made the data.
+    """
     rows = {}
     for name, column in fits.drop(columns=ABOUT_THE_FIT).items():
         rank = column.dropna()
-        row = {"fits": len(rank), "p ranks": stats.kstest(rank, "uniform").pvalue}
+        row = {"fits": len(rank)}
+        row |= {"p ranks": stats.kstest(rank, "uniform").pvalue} if uniform else {}
         for level in (50, 95):
             inside = abs(rank - 0.5) <= level / 200
             row[f"{level}%"] = 100 * inside.mean()
@@ -83,8 +87,8 @@ def verdicts(fits):
     return table.assign(passes=chances.min(axis=1) > FALSE_ALARM / chances.size)
 
 
-def show(fits):
-    table, tried = verdicts(fits), np.ptp(fits["seed"]) + 1
+def show(fits, uniform=True):
+    table, tried = verdicts(fits, uniform), np.ptp(fits["seed"]) + 1
     overall = np.average(table[["50%", "95%"]], axis=0, weights=table["fits"])
     print(table.round(3).to_string())
     print(f"{table['passes'].sum()} of {len(table)} pass. Coverage {overall.round(1)}.")
@@ -103,4 +107,5 @@ if __name__ == "__main__":
     for model, name in itertools.product(asked.models, asked.study):
         print(f"\n{model}: {name}")
         kinds = MODELS[model].KINDS[:2] if name == "wrong" else None
-        show(study(model, name, asked.sets // (4 if kinds else 1), asked.first_seed, kinds))
+        sets = asked.sets // 4 if kinds else asked.sets
+        show(study(model, name, sets, asked.first_seed, kinds), uniform=name != "default")

@@ -42,11 +42,12 @@ if __name__ == "__main__":
         {"ours": ours, "peer": peer}[sys.argv[1]](int(sys.argv[2]))
     else:
         for side in ("ours", "peer"):
-            run([__file__, side, "2"])
+            run([sys.executable, __file__, side, "2"])
         mine, one, some = (
-            run([__file__, *job]) for job in (("ours", "120"), ("peer", "1"), ("peer", "13"))
+            run([sys.executable, __file__, *job])
+            for job in (("ours", "120"), ("peer", "1"), ("peer", "13"))
         )
         # Each pass of the loop costs the same, so 13 stations stand for 120.
         theirs = one.seconds + (some.seconds - one.seconds) * 119 / 12
-        print(f"fit_many {mine.seconds:.1f} s ({mine.last_line})")
+        print(f"fit_many {mine.seconds:.1f} s ({mine.output})")
         print(f"pm.sample {theirs:.0f} s, from 13 stations ({theirs / mine.seconds:.1f}x)")

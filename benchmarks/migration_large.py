@@ -60,9 +60,9 @@ def main(sizes):
     with tempfile.TemporaryDirectory() as folder:
         path = f"{folder}/tracks.parquet"
         for animals in sizes:
-            size = run([__file__, "simulate", path, animals]).last_line
-            whole = run([__file__, "analyse", path], {"MPLBACKEND": "Agg"})
-            print(f"{size}: {whole.seconds:.0f} s, {whole.megabytes:.0f} MB; {whole.last_line}")
+            size = run([sys.executable, __file__, "simulate", path, animals]).output
+            whole = run([sys.executable, __file__, "analyse", path], {"MPLBACKEND": "Agg"})
+            print(f"{size}: {whole.seconds:.0f} s, {whole.megabytes:.0f} MB; {whole.output}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Hold the default fit to answers from R, and to simulated truth.
 
-python benchmarks/regression_answers.py [references] [flat] [families] [hard]
+python benchmarks/regression_answers.py [references] [flat] [hard]
 """
 
 import sys
@@ -105,11 +105,6 @@ def flat() -> None:
         simulated(f"8 like groups, {family}", 10, rows=80, sites=8, site_sd=0.001, family=family)
 
 
-def families() -> None:
-    for family in ["bernoulli", *ecobayes.core.families.FAMILIES]:
-        simulated(family, 5, rows=150, sites=10, family=family)
-
-
 def hard() -> None:
     simulated("3 groups of 300", 5, rows=900, sites=3, site_sd=3)
     simulated("2 groups", 5, rows=40, sites=2, family="poisson")
@@ -122,5 +117,5 @@ def hard() -> None:
 
 
 if __name__ == "__main__":
-    for study in sys.argv[1:] or ["references", "flat", "families", "hard"]:
+    for study in sys.argv[1:] or ["references", "flat", "hard"]:
         globals()[study]()

@@ -57,7 +57,7 @@ def callback(room, x_pointer, out_pointer, table_pointer):
     return 1
 """
 
-_operations: dict[str, Any] = {}
+_operations: dict[Any, Any] = {}
 
 
 def processor() -> str:
@@ -129,9 +129,11 @@ def _jitted(graph: Any) -> Any:
     from pytensor.link.numba.dispatch import basic
     from pytensor.link.utils import fgraph_to_python
 
-    def shared(op: Any, **context: Any) -> Any:
-        function, key = basic.numba_funcify_and_cache_key(op, **context)
-        return function if key is None else _operations.setdefault(key, function)
+    def shared(op: Any, node: Any, **context: Any) -> Any:
+        function, key = basic.numba_funcify_and_cache_key(op, node=node, **context)
+        # PyTensor's key names the code only together with the types that it is called on.
+        kinds = tuple(variable.type for variable in (*node.inputs, *node.outputs))
+        return function if key is None else _operations.setdefault((key, kinds), function)
 
     convert = {"op_conversion_fn": shared, "type_conversion_fn": basic.numba_typify}
     return basic.numba_njit(fgraph_to_python(graph, **convert, ofg_memo={}))

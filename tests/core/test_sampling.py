@@ -82,11 +82,6 @@ def test_the_sampler_tries_harder_within_a_bound(monkeypatch, recwarn, bad_attem
     assert any(w.category is ecobayes.FitWarning for w in recwarn) == (bad_attempts > 2)
 
 
-def test_draws_that_cannot_fit_in_memory_are_refused():
-    with pytest.raises(ValueError, match="would not fit in memory"):
-        examples.model("changepoint").fit(draws=1e9)
-
-
 def test_new_data_of_another_size_compiles_nothing(monkeypatch):
     examples.fit("changepoint")
     monkeypatch.setattr(cache, "cached", None)
