@@ -3,6 +3,7 @@
 import base64
 import io
 import os
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 import jinja2
@@ -27,7 +28,13 @@ def write(fit: "Fit", path: str | os.PathLike[str], locations: bool) -> None:
     left_out = model.needs_options + (() if locations else model.sensitive_tables)
     tables = [name for name in model.tables() if name not in left_out]
     figures = [name for name in model.plots() if locations or name not in model.sensitive_plots]
-    checks = fit.check()
+    # The numbers are worked out beside the drawing, which must stay on this thread.
+    with ThreadPoolExecutor(1) as pool:
+        checked, findings = pool.submit(fit.check), pool.submit(model.findings, fit)
+        summaries = pool.map(fit.summary, tables)
+        images = {name: _image(fit.plot(name)) for name in figures}
+        traces = _image(_traces(fit))
+    checks = checked.result()
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("ecobayes", "core"),
         autoescape=True,
@@ -36,13 +43,13 @@ def write(fit: "Fit", path: str | os.PathLike[str], locations: bool) -> None:
     page = pages.get_template("report.html").render(
         model=model,
         problems=problems(fit.convergence, recipe["sampling"]["draws"]),
-        findings=model.findings(fit),
+        findings=findings.result(),
         doubts=checks[len(fit.convergence) :].query("not ok")["detail"].tolist(),
-        figures={name: _image(fit.plot(name)) for name in figures},
-        tables={name: _table(fit.summary(name)) for name in tables},
+        figures=images,
+        tables=dict(zip(tables, map(_table, summaries), strict=True)),
         priors=printing.priors(model),
         checks=checks.to_dict("records"),
-        traces=_image(_traces(fit)),
+        traces=traces,
         withheld=model.sensitive_tables and not locations,
         sampling=recipe["sampling"],
         versions=recipe["versions"],

@@ -82,7 +82,7 @@ class ChangePoint(Model, kind="changepoint"):
         if self.spec["site_changepoints"]:
             return Effort(draws=1500, target_accept=0.85)
         if self.spec["family"] != "gaussian":
-            return Effort(tune=300, target_accept=0.8 if large else 0.9)
+            return Effort(tune=200, target_accept=0.8 if self.records.network else 0.9)
         if self.records.after_break:
             return Effort(draws=600, tune=120, target_accept=0.8 if large else 0.95)
         # Many sites pin the variances down; with few, their logs have long, lopsided tails.
