@@ -12,7 +12,7 @@ from ecobayes.models.rates import results
 
 if TYPE_CHECKING:
     from ecobayes.core.fit import Fit
-    from ecobayes.models.rates.builder import Rates
+    from ecobayes.models.rates.model import Rates
 
 MOST_LINES = 300
 

@@ -22,7 +22,7 @@ from ecobayes.models.rates import unpooled
 
 if TYPE_CHECKING:
     from ecobayes.core.fit import Fit
-    from ecobayes.models.rates.builder import Rates
+    from ecobayes.models.rates.model import Rates
 
 DRAWN_VALUES = 20_000_000
 LEAST_DRAWS = 1000

@@ -13,7 +13,7 @@ from ecobayes.core.summaries import pooled
 
 if TYPE_CHECKING:
     from ecobayes.core.fit import Fit
-    from ecobayes.models.rates.builder import Rates
+    from ecobayes.models.rates.model import Rates
 
 MOST_DRAWN_UNITS = 500
 

@@ -13,7 +13,7 @@ from ecobayes.models.rates import results
 
 if TYPE_CHECKING:
     from ecobayes.core.fit import Fit
-    from ecobayes.models.rates.builder import Rates
+    from ecobayes.models.rates.model import Rates
 
 SCALE = "on the logit scale"
 POOLING = {"partial": "partial pooling", "none": "no pooling", "complete": "complete pooling"}

@@ -13,7 +13,7 @@ from ecobayes.models.regression import design
 
 if TYPE_CHECKING:
     from ecobayes.core.fit import Fit
-    from ecobayes.models.regression.builder import Regression
+    from ecobayes.models.regression.model import Regression
 
 MORE_SPREAD = {
     "poisson": "Try family='negative_binomial'.",

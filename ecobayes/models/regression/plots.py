@@ -19,7 +19,7 @@ from ecobayes.models.regression import design, words
 
 if TYPE_CHECKING:
     from ecobayes.core.fit import Fit
-    from ecobayes.models.regression.builder import Regression
+    from ecobayes.models.regression.model import Regression
 
 GRID = 60
 MOST_PANELS = 12

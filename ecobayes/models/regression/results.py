@@ -16,7 +16,7 @@ from ecobayes.models.regression import design, inputs
 
 if TYPE_CHECKING:
     from ecobayes.core.fit import Fit
-    from ecobayes.models.regression.builder import Regression
+    from ecobayes.models.regression.model import Regression
 
 
 def predict(
