@@ -22,7 +22,7 @@ def grouseticks(d):
     eta = pm.Normal("Intercept", 0, 5) + d.x @ pm.Normal("b", 0, 2.5, shape=3)
     for name, codes in (("BROOD", d.BROOD), ("LOCATION", d.LOCATION)):
         sd = pm.HalfStudentT(f"{name}_sd", nu=3, sigma=1.7)
-        eta += (sd * pm.Normal(name, shape=codes.max()))[codes - 1]
+        eta += (sd * pm.Normal(name, shape=int(codes.max())))[codes - 1]
     pm.NegativeBinomial("y", mu=pt.exp(eta), alpha=pm.LogNormal("dispersion", 1.5, 2), observed=d.y)
 
 
@@ -68,8 +68,8 @@ def population(d):
 def network(d):
     means, course, sigma, baseline_sd, slope_sd = population(d)
     baseline, site, year = pm.modelcontext(None)["baseline"], d.site - 1, d.year - 1
-    level = pm.Normal("level", baseline, baseline_sd, shape=d.site.max()) - baseline
-    trend = slope_sd * pm.Normal("trend", shape=d.site.max())
+    level = pm.Normal("level", baseline, baseline_sd, shape=int(d.site.max())) - baseline
+    trend = slope_sd * pm.Normal("trend", shape=int(d.site.max()))
     pm.Normal("y", means[year] + level[site] + trend[site] * course[year], sigma, observed=d.y)
 
 
@@ -79,7 +79,7 @@ def migration(d):
     departure_sd, duration_sd = (
         pm.LogNormal(name, np.log(7), 0.9) for name in ("departure_sd", "duration_sd")
     )
-    n, animal, later = d.animal.max(), d.animal - 1, d.later - 1
+    n, animal, later = len(d.leaves_guess), d.animal - 1, d.later - 1
     leaves = pm.Normal("leaves", departure, departure_sd, shape=n, initval=d.leaves_guess)[animal]
     takes = pm.Gamma("takes", mu=duration, sigma=duration_sd, shape=n, initval=d.takes_guess)[
         animal

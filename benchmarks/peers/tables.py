@@ -32,8 +32,7 @@ def table(job):
         elk = ecobayes.datasets.elk()
         time = elk["timestamp"].dt
         elk = elk[(time.year == 2004) & time.day_of_year.between(91, 230)]
-        animals = ecobayes.migration(elk).fit(seed=1).summary("animals")
-        elk = elk[elk[ELK].isin(animals.query("status == 'migrant'")["animal"])]
+        elk = elk[elk["timestamp"].dt.date.groupby(elk[ELK]).transform("nunique") >= 100]
         names = {ELK: "ID", "timestamp": "Time", "location.long": "X", "location.lat": "Y"}
         return elk[list(names)].rename(columns=names)
     if job == "caribou":
@@ -64,7 +63,9 @@ def lilac(rows, options):
 
 
 def migration(rows):
-    """Projected daily means, and guesses at each animal's centres and dates."""
+    """The migrants' projected daily means, and guesses at each one's centres and dates."""
+    animals = ecobayes.migration(rows).fit(seed=1).summary("animals")
+    rows = rows[rows["ID"].isin(animals.query("status == 'migrant'")["animal"])]
     to_km = pyproj.Proj(proj="aeqd", lon_0=rows["X"].mean(), lat_0=rows["Y"].mean(), units="km")
     day = pd.to_datetime(rows["Time"], format="ISO8601").dt.day_of_year.to_numpy()
     plane = pd.DataFrame(np.column_stack(to_km(rows["X"], rows["Y"])))

@@ -128,8 +128,11 @@ def _jitted(graph: Any) -> Any:
     """PyTensor's numba function for a graph, except that equal operations are compiled once."""
     from pytensor.link.numba.dispatch import basic
     from pytensor.link.utils import fgraph_to_python
+    from pytensor.tensor.math import Dot
 
     def shared(op: Any, node: Any, **context: Any) -> Any:
+        if isinstance(op, Dot) and node.outputs[0].dtype == "float64":
+            return _product
         function, key = basic.numba_funcify_and_cache_key(op, node=node, **context)
         # PyTensor's key names the code only together with the types that it is called on.
         kinds = tuple(variable.type for variable in (*node.inputs, *node.outputs))
@@ -174,6 +177,18 @@ def _write(array: Any, out: Any, at: int) -> int:
         out[at] = value
         at += 1
     return at
+
+
+@numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+def _product(left: Any, right: Any) -> Any:
+    """`left @ right`. PyTensor's own imports PyTensor to find BLAS: 0.4 s in each new process."""
+    if right.shape[1] != 1:
+        return np.ascontiguousarray(left) @ np.ascontiguousarray(right)
+    vector = np.ascontiguousarray(right[:, 0])
+    # A design matrix comes as it is or transposed, and is too large to copy.
+    if left.strides[0] < left.strides[1]:
+        return (vector @ np.ascontiguousarray(left.T)).reshape((len(left), 1))
+    return (np.ascontiguousarray(left) @ vector).reshape((len(left), 1))
 
 
 @global_compiler_lock

@@ -100,6 +100,15 @@ def test_a_script_fits_quietly_with_no_compiler_and_repeats_from_the_cache(tmp_p
     assert warm.split()[1] == "False"
 
 
+def test_a_cached_regression_does_not_import_pytensor(tmp_path):
+    examples.fit("regression")
+    code = """
+ecobayes.regression(ecobayes.simulate.regression(seed=1), "y ~ x + (1 | site)").fit(seed=1)
+print("pytensor" in sys.modules)
+"""
+    assert run(tmp_path, code).communicate()[0] == "False\n"
+
+
 def test_ctrl_c_stops_sampling_and_returns_no_fit(tmp_path):
     code = "model.fit()\nprint('ready', flush=True)\nmodel.fit(draws=1_000_000)\nprint('returned')"
     process = run(tmp_path, code)
