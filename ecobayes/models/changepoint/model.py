@@ -84,9 +84,11 @@ class ChangePoint(Model, kind="changepoint"):
         if self.spec["family"] != "gaussian":
             return Effort(tune=200, target_accept=0.8 if self.records.network else 0.9)
         if self.records.after_break:
-            if large and not self.records.year_effect:  # the break is then sharply dated
-                return Effort(draws=600, tune=120, max_depth=3)
-            return Effort(draws=600, tune=120, target_accept=0.8 if large else 0.95)
+            if not large:
+                return Effort(draws=600, tune=120, target_accept=0.95)
+            # Without a year effect, a large network dates its break sharply.
+            sharp = Effort(draws=600, tune=120, max_depth=3)
+            return Effort(tune=120) if self.records.year_effect else sharp
         # Many sites pin the variances down; with few, their logs have long, lopsided tails.
         if large and self.records.sites >= 100:
             return Effort(draws=550, tune=80, target_accept=0.8, max_depth=2)

@@ -78,13 +78,11 @@ class Regression(Model, kind="regression"):
     def effort(self) -> Effort:
         effort = linear.density.effort(self.predictor, self.priors)
         effects = [len(g.levels) for g in self.predictor.groupings for _ in g.terms]
-        if len(self.table) <= MANY_ROWS:
-            return effort
-        # With this much data the posterior is close to normal, and tuning is quick.
-        effort = replace(effort, tune=150)
+        if len(self.table) > MANY_ROWS:  # the posterior is close to normal, and tuning is quick
+            effort = replace(effort, tune=150)
         if len(effects) == 1 and 100 <= effects[0] <= min(1500, len(self.table) / 20):
             # Well-filled groups are whitened almost exactly, so seven steps make a new draw.
-            return replace(effort, target_accept=0.7, max_depth=3)
+            return replace(effort, tune=150, target_accept=0.7, max_depth=3)
         return effort
 
     def groups(
