@@ -43,11 +43,6 @@ if __name__ == "__main__":
     else:
         for side in ("ours", "peer"):
             run([sys.executable, __file__, side, "2"])
-        mine, one, some = (
-            run([sys.executable, __file__, *job])
-            for job in (("ours", "120"), ("peer", "1"), ("peer", "13"))
-        )
-        # Each pass of the loop costs the same, so 13 stations stand for 120.
-        theirs = one.seconds + (some.seconds - one.seconds) * 119 / 12
+        mine, theirs = (run([sys.executable, __file__, side, "120"]) for side in ("ours", "peer"))
         print(f"fit_many {mine.seconds:.1f} s ({mine.output})")
-        print(f"pm.sample {theirs:.0f} s, from 13 stations ({theirs / mine.seconds:.1f}x)")
+        print(f"pm.sample {theirs.seconds:.0f} s ({theirs.seconds / mine.seconds:.1f}x)")

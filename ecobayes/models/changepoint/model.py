@@ -96,7 +96,8 @@ class ChangePoint(Model, kind="changepoint"):
             return Effort(draws=700, tune=120, target_accept=0.85)
         if self.records.network:
             return Effort(tune=150, target_accept=0.9)
-        return Effort(draws=600, tune=80, target_accept=0.85)
+        # NUTS sees one series' two noise parameters alone, and crosses them in three steps.
+        return Effort(draws=500, tune=80, target_accept=0.8, max_depth=2)
 
     def groups(
         self, density: Density, results: dict[str, Array], rng: np.random.Generator
