@@ -8,8 +8,8 @@ from contextlib import contextmanager
 @contextmanager
 def uncollected() -> Iterator[None]:
     """For imports and compiling, where searching the growing heap takes a sixth of the time."""
-    enabled = gc.isenabled()
-    gc.disable()
+    if enabled := gc.isenabled():  # otherwise the user, or another thread, has paused it
+        gc.disable()
     try:
         yield
     finally:

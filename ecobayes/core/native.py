@@ -131,7 +131,7 @@ def _jitted(graph: Any) -> Any:
     from pytensor.tensor.math import Dot
 
     def shared(op: Any, node: Any, **context: Any) -> Any:
-        if isinstance(op, Dot) and node.outputs[0].dtype == "float64":
+        if isinstance(op, Dot) and all(variable.dtype == "float64" for variable in node.inputs):
             return _product
         function, key = basic.numba_funcify_and_cache_key(op, node=node, **context)
         # PyTensor's key names the code only together with the types that it is called on.
