@@ -111,7 +111,9 @@ print("pytensor" in sys.modules)
 
 def test_ctrl_c_stops_sampling_and_returns_no_fit(tmp_path):
     code = "model.fit()\nprint('ready', flush=True)\nmodel.fit(draws=1_000_000)\nprint('returned')"
-    process = run(tmp_path, code)
+    # A test run started in the background would pass on its deafness to Ctrl-C.
+    listen = "import signal\nsignal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    process = run(tmp_path, listen + code)
     assert process.stdout.readline() == "ready\n"
     time.sleep(1)
     process.send_signal(signal.SIGINT)
