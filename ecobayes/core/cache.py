@@ -11,8 +11,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ecobayes.core import native, progress
+from ecobayes.core import progress
 from ecobayes.core.files import cache_folder, replacing
+from ecobayes.core.native import loading
 
 LIBRARIES = ("pymc", "pytensor", "numba", "llvmlite", "numpy", "scipy")
 ROOT = Path(__file__).parents[2]
@@ -33,10 +34,10 @@ def _sources(module: str, found: dict[str, str]) -> dict[str, str]:
 @functools.cache
 def _fingerprint(graph: str) -> str:
     """All that could change a graph's machine code, apart from its structure."""
-    sources = _sources(
-        graph, _sources("ecobayes.core.graph", _sources("ecobayes.core.compiled", {}))
-    )
-    return repr((sources, sys.version, native.processor(), [version(name) for name in LIBRARIES]))
+    sources = _sources(graph, {})
+    for module in ("graph", "compiled", "native.callbacks"):
+        _sources(f"ecobayes.core.{module}", sources)
+    return repr((sources, sys.version, loading.processor(), [version(name) for name in LIBRARIES]))
 
 
 def cached(graph: str, signature: str, build: Callable[[], Any]) -> Any:

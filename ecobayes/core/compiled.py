@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 import threadpoolctl
 
-from ecobayes.core import cache, native
+from ecobayes.core import cache
 from ecobayes.core.density import Array, Density
 from ecobayes.core.memory import uncollected
+from ecobayes.core.native import loading
 
 LOGP = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, *[ctypes.c_void_p] * 4)
 RESULTS = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, *[ctypes.c_void_p] * 3)
@@ -28,15 +29,16 @@ _loading, _limiting = threading.Lock(), threading.Lock()
 
 def _build(density: Density) -> Code:
     from ecobayes.core import graph
+    from ecobayes.core.native import callbacks
 
     inputs, logp, results = graph.functions(density)
     free = len(density.free_start()) + len(density.afterwards)
-    callbacks = [
-        native.compile_logp(inputs, free, logp),
-        native.compile_results(inputs, free, list(results.values())),
-        native.compile_copy(),
+    compiled = [
+        callbacks.compile_logp(inputs, free, logp),
+        callbacks.compile_results(inputs, free, list(results.values())),
+        callbacks.compile_copy(),
     ]
-    return callbacks, {name: result.ndim for name, result in results.items()}
+    return compiled, {name: result.ndim for name, result in results.items()}
 
 
 def _code(density: Density) -> Code:
@@ -44,7 +46,7 @@ def _code(density: Density) -> Code:
     with _loading, uncollected():
         if signature not in _loaded:
             callbacks, ranks = cache.cached(density.graph, signature, lambda: _build(density))
-            _loaded[signature] = [native.load(callback) for callback in callbacks], ranks
+            _loaded[signature] = [loading.load(callback) for callback in callbacks], ranks
         return _loaded[signature]
 
 

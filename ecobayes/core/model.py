@@ -224,6 +224,8 @@ class Model(ABC):
             notes = [Note("exact", True, "The draws are independent, and needed no sampler.")]
             return assemble(self, groups, notes, {"seed": seed, "chains": chains, "draws": draws})
         with uncollected():
+            import arviz_stats  # noqa: F401  (every fit is checked with it)
+
             from ecobayes.core import compiled, sampling
             from ecobayes.core.progress import showing
         with compiled.single_threaded(), showing(progress) as progress:

@@ -5,14 +5,18 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import nutpie
 import pyarrow
 import xarray as xr
-from nutpie.compile_pymc import CompiledPyMCModel
 
 from ecobayes.core.compiled import Compiled
 from ecobayes.core.density import Array
 from ecobayes.core.effort import Effort
+from ecobayes.core.imports import postponed
+
+# nutpie needs ArviZ only to convert a trace, and ArviZ brings matplotlib: 0.4 s of a short script.
+with postponed("arviz"):
+    import nutpie
+    from nutpie.compile_pymc import CompiledPyMCModel
 
 JITTER = 0.5
 STATISTICS = {

@@ -6,12 +6,14 @@ import time
 from pathlib import Path
 
 import examples
+import numba
 import numpy as np
 import pytest
 import xarray as xr
 
 import ecobayes
-from ecobayes.core import cache, diagnostics, native, sampling, summaries
+from ecobayes.core import cache, diagnostics, sampling, summaries
+from ecobayes.core.native import linking, loading
 
 pytestmark = pytest.mark.xdist_group("changepoint")
 
@@ -85,7 +87,7 @@ def test_the_sampler_tries_harder_within_a_bound(monkeypatch, recwarn, bad_attem
 def test_new_data_of_another_size_compiles_nothing(monkeypatch):
     examples.fit("changepoint")
     monkeypatch.setattr(cache, "cached", None)
-    monkeypatch.setattr(native, "load", None)
+    monkeypatch.setattr(loading, "load", None)
     data = ecobayes.datasets.flowering()
     fit = ecobayes.changepoint(data, shape="step", covariates="elevation").fit(seed=1)
     assert "elevation" in fit.posterior
@@ -100,13 +102,27 @@ def test_a_script_fits_quietly_with_no_compiler_and_repeats_from_the_cache(tmp_p
     assert warm.split()[1] == "False"
 
 
-def test_a_cached_regression_does_not_import_pytensor(tmp_path):
+def test_a_cached_regression_imports_neither_pytensor_nor_matplotlib(tmp_path):
     examples.fit("regression")
     code = """
 ecobayes.regression(ecobayes.simulate.regression(seed=1), "y ~ x + (1 | site)").fit(seed=1)
-print("pytensor" in sys.modules)
+print({"pytensor", "matplotlib"} & set(sys.modules))
+
+import arviz, nutpie
+print(nutpie.sample.__globals__["arviz"].from_dict is arviz.from_dict)
 """
-    assert run(tmp_path, code).communicate()[0] == "False\n"
+    assert run(tmp_path, code).communicate()[0] == "set()\nTrue\n"
+
+
+def test_a_function_first_compiled_for_a_fit_can_be_called_later():
+    @numba.njit
+    def total(values):
+        return np.sort(values).cumsum()[-2]
+
+    with linking.on_demand():
+        total.compile("float64(float64[::1])")
+    assert total(np.array([5.0, 1.0, 2.0])) == 3
+    assert numba.njit(lambda values: 2 * total(values))(np.array([5.0, 1.0, 2.0])) == 6
 
 
 def test_ctrl_c_stops_sampling_and_returns_no_fit(tmp_path):

@@ -1,24 +1,22 @@
-"""Turn PyTensor graphs into machine code that a new process can load without building them.
-
-All use of PyTensor's and numba's internals is here, under the bounds in pyproject.toml.
-"""
+"""Turn PyTensor graphs into C callbacks."""
 
 import warnings
 from collections.abc import Sequence
 from typing import Any
+from unittest.mock import patch
 
 import numba
 import numpy as np
+import pytensor
 from numba import types
 from numba.core.ccallback import CFunc
-from numba.core.compiler import CompileResult
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.environment import Environment
-from numba.core.registry import cpu_target
-from numba.core.runtime import rtsys
 from nutpie.compile_pymc import address_as_void_pointer
+from pytensor.compile.mode import get_mode
+from pytensor.link.numba.dispatch import basic
+from pytensor.tensor.math import Dot
 
 from ecobayes.core.density import Tensor
+from ecobayes.core.native import linking, loading
 
 DOUBLES = types.CPointer(types.float64)
 
@@ -60,11 +58,6 @@ def callback(room, x_pointer, out_pointer, table_pointer):
 _operations: dict[Any, Any] = {}
 
 
-def processor() -> str:
-    """What machine code is specific to."""
-    return str(cpu_target.target_context.codegen().magic_tuple())
-
-
 def compile_logp(inputs: Sequence[Tensor], free: int, outputs: Sequence[Tensor]) -> Any:
     return _compile(LOGP, LOGP_SIGNATURE, inputs, free, outputs, first_written=1)
 
@@ -86,9 +79,6 @@ def _compile(
     Its table holds, for each input, a place and then a shape. The place of the first `free`
     inputs is an offset into x; that of the rest is an address.
     """
-    import pytensor
-    from pytensor.compile.mode import get_mode
-
     lines, at = [], 0
     for i, variable in enumerate(inputs):
         shape = "".join(f"table[{at + 1 + axis}], " for axis in range(variable.ndim))
@@ -119,27 +109,24 @@ def _compile(
         )
         scope = {"np": np, "carray": numba.carray, "pointer": address_as_void_pointer}
         scope |= {"graph": _jitted(function.maker.fgraph), "write": _write}
-        scope["__name__"] = __name__
         exec(source, scope)
         return _callback(scope["callback"], signature)
 
 
 def _jitted(graph: Any) -> Any:
     """PyTensor's numba function for a graph, except that equal operations are compiled once."""
-    from pytensor.link.numba.dispatch import basic
-    from pytensor.link.utils import fgraph_to_python
-    from pytensor.tensor.math import Dot
 
-    def shared(op: Any, node: Any, **context: Any) -> Any:
+    def shared(op: Any, node: Any, **context: Any) -> tuple[Any, str | None]:
         if isinstance(op, Dot) and all(variable.dtype == "float64" for variable in node.inputs):
-            return _product
+            return _product, None
         function, key = basic.numba_funcify_and_cache_key(op, node=node, **context)
         # PyTensor's key names the code only together with the types that it is called on.
         kinds = tuple(variable.type for variable in (*node.inputs, *node.outputs))
-        return function if key is None else _operations.setdefault((key, kinds), function)
+        return function if key is None else _operations.setdefault((key, kinds), function), key
 
-    convert = {"op_conversion_fn": shared, "type_conversion_fn": basic.numba_typify}
-    return basic.numba_njit(fgraph_to_python(graph, **convert, ofg_memo={}))
+    # The arithmetic inside fused operations comes this way too, and is most of what repeats.
+    with patch.object(basic, "numba_funcify_ensure_cache", shared):
+        return basic.numba_funcify(graph)
 
 
 def compile_copy() -> Any:
@@ -153,22 +140,11 @@ def compile_copy() -> Any:
     return _callback(copy, types.int64(types.int64, types.int64, DOUBLES, DOUBLES, types.voidptr))
 
 
-@global_compiler_lock
+@linking.on_demand()
 def _callback(function: Any, signature: Any) -> Any:
+    function.__module__ = loading.__name__  # loading it imports its module, and this one is slow
     callback: Any = CFunc(function, (signature.args, signature.return_type), {}, {})
-    result = callback._compile_uncached()
-    if result.library.has_dynamic_globals:
-        raise RuntimeError("The graph holds addresses of this process, so it cannot be cached.")
-    *parts, environments = result._reduce()
-    return *parts, tuple(map(_rehomed, environments))
-
-
-def _rehomed(environment: Any) -> Any:
-    """Loading an environment imports its module, whose globals compiled code never reads."""
-    moved: Any = Environment(globals())
-    moved.env_name = environment.env_name
-    moved.consts.extend(environment.consts)
-    return moved
+    return loading.portable(callback._compile_uncached())
 
 
 @numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
@@ -189,12 +165,3 @@ def _product(left: Any, right: Any) -> Any:
     if left.strides[0] < left.strides[1]:
         return (vector @ np.ascontiguousarray(left.T)).reshape((len(left), 1))
     return (np.ascontiguousarray(left) @ vector).reshape((len(left), 1))
-
-
-@global_compiler_lock
-def load(code: Any) -> tuple[int, Any]:
-    """A compiled callback's address, and the object that keeps it alive."""
-    context = cpu_target.target_context
-    rtsys.initialize(context)
-    result = CompileResult._rebuild(context, *code)
-    return result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name), result
