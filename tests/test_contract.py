@@ -122,12 +122,18 @@ def test_the_fast_path_is_the_pymc_model(kind):
     for name, start in density.free_start().items():
         values[name] = point[at : at + start.size].reshape(start.shape)
         at += start.size
+    stretch = 0.0
+    for name in density.bends:
+        step = 1e-5 * (np.arange(point.size) == list(values).index(name))
+        around = compiled.results(np.array([point - step, point, point + step]))[name]
+        below, values[name], above = density.priors[name].unconstrain(around)
+        stretch += np.log((above - below) / 2e-5)
     values |= {name: np.zeros(shape) for name, shape in density.afterwards.items()}
     inputs = {pymc_model.rvs_to_values[pymc_model[name]].name: v for name, v in values.items()}
     expected = pymc_model.compile_logp(mode="FAST_COMPILE")(inputs)
     at_zero = -0.5 * np.log(2 * np.pi) * compiled.size_afterwards
     logp, gradient = compiled.logp(point)
-    assert logp + at_zero == pytest.approx(float(expected), rel=1e-9, abs=1e-7)
+    assert logp + at_zero == pytest.approx(float(expected) + stretch, rel=1e-9, abs=1e-7)
     for i, step in enumerate(1e-5 * np.eye(point.size)[:12]):
         slope = (compiled.logp(point + step)[0] - compiled.logp(point - step)[0]) / 2e-5
         assert gradient[i] == pytest.approx(slope, rel=1e-4, abs=1e-4)

@@ -1,4 +1,4 @@
-"""Every shape, in series and networks; and the other families and site trends, with a bend."""
+"""Every shape, in series and networks; and other families, site trends and site breaks."""
 
 from functools import partial
 
@@ -13,7 +13,8 @@ SHAPES = ("hockey_stick", "two_slopes", "step", "linear", "constant")
 KINDS = [(network, {"shape": shape}) for shape in (*SHAPES, *SHAPES[:3]) for network in (0, 1)]
 KINDS += [(1, {"site_trends": "after_break", "year_effect": year}) for year in (False, True)]
 KINDS += [(0, {"family": "student_t"}), (0, {"family": "negative_binomial"})]
-KINDS += [(1, {"family": "poisson"})]
+KINDS += [(1, {"family": family}) for family in ("poisson", "student_t", "negative_binomial")]
+KINDS += [(1, {"site_changepoints": True}), (1, {"site_changepoints": True, "year_effect": False})]
 FIRST = 1970
 
 
@@ -39,6 +40,9 @@ def simulate(trial, kind, true_shape=None):
     since = time
     if shape not in ("linear", "constant"):
         since = FIRST + time - draw("changepoint", "uniform", FIRST, FIRST + span - 1)
+    if "site_changepoints" in options:
+        shifts = draw("changepoint_sd", "half_normal", span / 8) * rng.normal(size=sites)
+        since = since - shifts[site]
     if shape == "step":
         eta += draw("step", "normal", 0, 2 * unit) * (since >= 0)
         trial.truth["changepoint"] = FIRST + time[since >= 0].min()

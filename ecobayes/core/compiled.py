@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import threadpoolctl
 
-from ecobayes.core import cache
+from ecobayes.core import bends, cache
 from ecobayes.core.density import Array, Density
 from ecobayes.core.memory import uncollected
 from ecobayes.core.native import loading
@@ -76,6 +76,7 @@ class Compiled:
         self.logp_address, results_address, self.copy_address = (at for at, _ in callbacks)
         self._logp, self._results = LOGP(self.logp_address), RESULTS(results_address)
         start = density.free_start()
+        start |= {name: bends.near(table, start[name]) for name, table in density.bends.items()}
         self.start = np.concatenate([value.ravel() for value in start.values()])
         self._inputs = density.inputs()  # the table points into these
         table, offset = [], 0

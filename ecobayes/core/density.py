@@ -26,6 +26,7 @@ class Density:
         in their own units; the rest are on the sampler's scale, where the jitter is ±0.5.
     afterwards: the shapes of standard normal variables on which only Deterministics depend.
         They are drawn directly, so effects that are integrated out cost the sampler nothing.
+    bends: a table, from `core.bends`, for each parameter whose posterior may be lopsided.
     """
 
     graph: str
@@ -34,10 +35,11 @@ class Density:
     priors: Mapping[str, Prior]
     start: Mapping[str, Any]
     afterwards: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    bends: Mapping[str, Array] = field(default_factory=dict)
 
     def inputs(self) -> dict[str, Array]:
         """The data and the priors' numbers, in the types that `pm.Data` keeps."""
-        given = dict(self.data)
+        given = dict(self.data) | {f"{name}_bend": table for name, table in self.bends.items()}
         for name, prior in self.priors.items():
             given |= {f"{name}_prior_{i}": float(a) for i, a in enumerate(prior.arguments)}
         arrays = {name: np.asarray(value) for name, value in given.items()}
@@ -47,7 +49,7 @@ class Density:
         }
 
     def free_start(self) -> dict[str, Array]:
-        """The start on the sampler's scale, in the order of the sampler's vector."""
+        """The start, unconstrained but not bent, in the order of the sampler's vector."""
         return {
             name: np.asarray(prior.unconstrain(value) if prior else value, "float64")
             for name, value in self.start.items()

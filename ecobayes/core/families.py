@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any
@@ -94,6 +94,30 @@ class Family:
 
     def logp(self, y: Tensor, eta: Tensor, **parameters: Tensor) -> Tensor:
         return self.kernel(y, eta, **parameters) + self.constant(y, **parameters)
+
+    def distinct(self, rows: Mapping[str, Array]) -> dict[str, Array]:
+        """The data that `total` needs beyond `rows`: the `response`, and any `trials` or `se`."""
+        if not (self.parameters and self.support in ("counts", "successes")):
+            return {}
+        values, repeats = np.unique(list(rows.values()), axis=1, return_counts=True)
+        data = {f"distinct_{name}": column for name, column in zip(rows, values, strict=True)}
+        return data | {"distinct_rows": repeats.astype(float)}
+
+    def total(
+        self,
+        data: Mapping[str, Tensor],
+        eta: Tensor,
+        parameters: Mapping[str, Tensor],
+        known: Sequence[str] = (),
+    ) -> Tensor:
+        """A graph's log likelihood, summed over the rows, without what no parameter changes."""
+        arguments = with_known(parameters, {name: data[name] for name in known})
+        logp = self.kernel(data["response"], eta, **arguments).sum(axis=-1)
+        if "distinct_rows" not in data:
+            return logp
+        arguments = with_known(parameters, {name: data[f"distinct_{name}"] for name in known})
+        constants = self.constant(data["distinct_response"], **arguments)
+        return logp + (data["distinct_rows"] * constants).sum()
 
     def mean(self, eta: Array, **parameters: Array) -> Array:
         return LINKS[self.links[0]].inverse(eta) * self.mean_factor(**parameters)

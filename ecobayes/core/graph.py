@@ -11,6 +11,7 @@ import pytensor.tensor as pt
 from pymc.distributions.transforms import Interval
 from pytensor.graph import clone_replace, rewrite_graph
 
+from ecobayes.core import bends
 from ecobayes.core.density import Density, Tensor
 from ecobayes.core.priors import DISTRIBUTIONS, Prior
 
@@ -59,17 +60,20 @@ def functions(density: Density) -> tuple[list[Tensor], list[Tensor], dict[str, T
     logp = rewrite_graph(
         logp, include=["canonicalize", "stabilize", "local_remove_check_parameter"]
     )
+    reported = [v for v in sampled if v.name in density.priors] + model.deterministics
+    results = model.replace_rvs_by_values(reported)
+    for name in density.bends:
+        plain = model.rvs_to_values[model[name]]
+        free = values[values.index(plain)] = plain.clone()
+        bent, slope = bends.follow(model[f"{name}_bend"], free)
+        logp, *results = clone_replace([logp + pt.log(slope), *results], {plain: bent})
     gradients = pt.grad(logp, values[: len(sampled)])
-    results = [v for v in sampled if v.name in density.priors] + model.deterministics
     shared = [model[name] for name in density.inputs()]
     data = [
         pt.tensor(name, dtype=a.dtype, shape=[None] * a.ndim)
         for name, a in density.inputs().items()
     ]
-    outputs = clone_replace(
-        [logp, *gradients, *model.replace_rvs_by_values(results)],
-        dict(zip(shared, data, strict=True)),
-    )
+    outputs = clone_replace([logp, *gradients, *results], dict(zip(shared, data, strict=True)))
     split = 1 + len(gradients)
-    named = {v.name: out for v, out in zip(results, outputs[split:], strict=True)}
+    named = {v.name: out for v, out in zip(reported, outputs[split:], strict=True)}
     return values + data, outputs[:split], named

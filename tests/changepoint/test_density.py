@@ -49,6 +49,15 @@ def dense(model, data, values, changepoint):
     return mean, signal, values["sigma"] ** 2 * same_site * values.get("autocorrelation", 0) ** lag
 
 
+def log_stretch(compiled, point, names):
+    """The log Jacobian from the sampler's first variables to these parameters, by differences."""
+    total = 0.0
+    for name, step in zip(names, 1e-5 * np.eye(point.size), strict=False):
+        below, above = compiled.results(np.array([point - step, point + step]))[name]
+        total += np.log((above - below) / 2e-5)
+    return total
+
+
 def assert_density(compiled, expected, slope_error):
     """Up to a constant, and with the right slope."""
     first, second = compiled.start + np.random.default_rng(1).normal(
@@ -97,10 +106,33 @@ def test_the_density_is_that_of_the_full_normal(sites, options):
         if model.spec["shape"] == "step":
             weights = np.diff(np.unique(data["year"]))
         total = special.logsumexp(logs, b=weights)
-        for place, (name, prior) in zip(point, density.priors.items(), strict=True):
-            jacobian = place if prior.bounds[1] == np.inf else np.log(stats.logistic.pdf(place))
-            total += prior.scipy.logpdf(values[name]) + jacobian
-        return total
+        total += sum(prior.scipy.logpdf(values[name]) for name, prior in density.priors.items())
+        return total + log_stretch(compiled, point, density.priors)
+
+    assert_density(compiled, expected, 1e-3)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"site_trends": "after_break", "shape": "two_slopes", "slope_covariates": "height"}],
+)
+def test_site_breaks_have_the_density_of_the_full_normal(options):
+    data = table(5)
+    model = ecobayes.changepoint(data, site_changepoints=True, **options)
+    density = model.density()
+    compiled, free = Compiled(density), len(density.priors)
+
+    def expected(point):
+        results = compiled.results(point + np.vstack([0 * point, np.eye(point.size)[free:]]))
+        values = {name: value[0] for name, value in results.items()}
+        shifts = values["site_shift"]
+        breaks = values["changepoint"] + shifts[pd.factorize(data["site"])[0]]
+        mean, signal, noise = dense(model, data, values, breaks)
+        total = stats.multivariate_normal(mean, signal + noise).logpdf(data["bloom"])
+        total += stats.norm.logpdf(shifts, 0, values["changepoint_sd"]).sum()
+        total += np.linalg.slogdet(results["site_shift"][1:] - shifts)[1]
+        total += sum(prior.scipy.logpdf(values[name]) for name, prior in density.priors.items())
+        return total + log_stretch(compiled, point, density.priors)
 
     assert_density(compiled, expected, 1e-3)
 
@@ -173,9 +205,7 @@ def test_a_student_t_network_has_the_density_of_its_equations():
         shared = v["year_sd"] ** 2 * v["year_autocorrelation"] ** abs(years[:, None] - years)
         total += stats.multivariate_normal(cov=shared).logpdf(v["year_effect"])
         total += sum(prior.scipy.logpdf(v[name]) for name, prior in model.priors.items())
-        for place, prior in zip(point, density.priors.values(), strict=False):
-            total += place if prior.bounds[1] == np.inf else np.log(stats.logistic.pdf(place))
-        return total
+        return total + log_stretch(compiled, point, density.priors)
 
     assert_density(compiled, expected, 2e-3)
 

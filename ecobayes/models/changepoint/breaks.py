@@ -5,13 +5,16 @@ from typing import Self
 
 import numpy as np
 
+from ecobayes.core import bends
 from ecobayes.core.density import Array
+from ecobayes.core.families import LINKS
 from ecobayes.core.priors import Prior
 
 CELLS = 80
 MOST_STEP_TIMES = 400
 LARGEST_SHARE = 4  # times the mean share of a cell
 EVEN_SHARE = 0.3
+TRUST = 0.7  # the power to which rough shares are raised
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,17 @@ class Cells:
             return cls(edges, middles, np.diff(edges), log_prior)
         times = step_times[np.searchsorted(step_times, middles)]
         return cls(edges, times, np.zeros(len(times)), log_prior)
+
+    def bend(self, shares: Array, prior: Prior) -> Array:
+        """A sampler's scale on which a break with these shares is about normal."""
+        lower, upper = prior.bounds
+        edges = self.edges.clip(lower, upper)
+        widths = np.diff(edges)
+        # The shares are rough, so the scale follows a flatter version, spilt into the next cells.
+        mass = np.convolve(shares**TRUST * widths ** (1 - TRUST), [1, 2, 1])[1:-1] * (widths > 0)
+        below = np.r_[0, mass.cumsum()] / mass.sum()
+        times = np.interp(LINKS["probit"].inverse(bends.NODES), below, edges)
+        return LINKS["logit"].forward((times - lower) / (upper - lower))
 
     def finer_edges(self, shares: Array, count: int) -> Array | None:
         """The edges of `count` cells that follow the posterior; None if these will do."""

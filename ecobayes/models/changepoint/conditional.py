@@ -52,12 +52,12 @@ def _effects(parameters: Array, z: Array, k: int, solved: Solved, sums: Sums, ou
 
 @kernel
 def at_every_candidate(parameters: Array, z: Array, sums: Sums) -> Array:
-    """A row for each candidate: its effects, then its log share of the evidence."""
+    """A row for each candidate: its effects, then its log evidence."""
     solved = solve(parameters, sums)
-    out, total = zeros(len(sums.log_prior), len(z) + 1), log_sum(solved.log_evidence)
+    out = zeros(len(sums.log_prior), len(z) + 1)
     for k in range(len(out)):
         _effects(parameters, z, k, solved, sums, out[k])
-        out[k, -1] = solved.log_evidence[k] - total
+        out[k, -1] = solved.log_evidence[k]
     return out
 
 

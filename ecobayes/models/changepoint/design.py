@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from ecobayes.core import bends
 from ecobayes.core.density import Array, Density
 from ecobayes.core.priors import Prior
 from ecobayes.models.changepoint import autoregression, mean
@@ -21,6 +22,8 @@ MOST_KNOTS = 250
 FIXED_SD = 1e-5  # of the response's SD: a normal prior this narrow holds a coefficient still
 
 
+# These always have a bend, so that the pilot and the sampler share their compiled code.
+LOPSIDED = ("site_trend_sd", "year_sd", "changepoint_sd", "changepoint")
 EMPTY: dict[str, Array] = {
     **dict.fromkeys(("year_table", "row_table", "products", "columns"), np.empty((0, 0))),
     **dict.fromkeys(("level_sums", "trend_sums"), np.empty((0, 0))),
@@ -65,20 +68,24 @@ class Design:
         data["counts"] = np.array(
             [np.count_nonzero(self.weights), len(records.years) * records.year_effect], float
         )
-        if records.network:
+        if structure.conjugate and structure.by_row:
+            data |= self._still()
+        elif records.network:
             data |= self._network(shape, None if "changepoint" in parameters else cells)
         else:
             data |= self._series(shape, cells, "autocorrelation" in parameters)
         data |= {"breaks": cells.times, "break_widths": cells.widths, "effect_count": count}
         first = {name: start[name] for name in parameters}
         afterwards = {"effects_z": (count,), "break_z": (2,)}
-        if not structure.conjugate:
+        if structure.by_row:
             structure = replace(structure, shape=shape, after_break=records.after_break)
             data |= {**self._rows(), **(extra or {})}
+        if not structure.conjugate:
             first["effects_z"] = np.zeros(afterwards.pop("effects_z"))
         if "changepoint_sd" in parameters:
             first["site_shift_z"] = np.zeros(records.sites)
-        return Density(GRAPH, structure, data, parameters, first, afterwards)
+        straight = {n: bends.NODES for n in LOPSIDED if n in parameters and not parameters[n].fixed}
+        return Density(GRAPH, structure, data, parameters, first, afterwards, straight)
 
     @cached_property
     def _shared(self) -> sparse.csr_array:
@@ -203,6 +210,18 @@ class Design:
             "trend_squares": by_site @ course,
         }
 
+    def _still(self) -> dict[str, Array]:
+        """The columns that the sites' breaks do not move, as `moving` takes them."""
+        records, count = self.records, self.records.trend_columns
+        blank = np.zeros((len(records.time), count))
+        table = np.column_stack([self._shared.toarray(), blank, self.working - records.offset])
+        return {
+            "table": table,
+            "products": table.T @ table,
+            "columns": np.eye(count + 1, table.shape[1], self._size),
+            "level_sums": _indicators(records.site).T @ table,
+        }
+
     def _sums_by_knot(self) -> dict[str, Array]:
         """Each site's sum of each column at each knot, from which any trend sums follow."""
         columns, _, hats, firsts = self._dictionary
@@ -223,6 +242,7 @@ class Design:
         trend, fixed = records.trend_columns, len(records.fixed_names)
         data = {
             "response": records.response,
+            **records.family.distinct({"response": records.response}),
             "working": self.working - records.offset,
             "weights": self.weights,
             "offset": records.offset,

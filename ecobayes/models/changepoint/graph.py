@@ -33,29 +33,42 @@ def build(structure: Structure, data: Named, prior: Callable[[str], Tensor]) -> 
         guesses = data["shift_information"], data["site_breaks"] - breaks[0]
         shifts = effects.non_centred("site_shift", given["changepoint_sd"], *guesses)
         given["site_breaks"] = breaks[0] + pm.Deterministic("site_shift", shifts)
-        if "changepoint" in given:
+        if "changepoint" in given and not structure.conjugate:
             # The data feel the sites' own breaks, so the stand-in follows their mean.
             given["changepoint"] = (
                 given["site_breaks"].mean().clip(data["knots"][0], data["knots"][-1])
             )
             stand_in_breaks = given["changepoint"][None]
     parameters = pt.stack([given.get(n, np.float64(absent)) for n, absent in LINEAR.items()])
-    sums = [data[name] for name in Sums._fields]
+    sums = Sums(*(data[name] for name in Sums._fields))
     z = effects.standard_normal("effects", data["effect_count"][None])
 
-    pm.Potential("gaussian_evidence", ops.Evidence()(parameters, *sums)[0])
     log_ratios = pt.zeros(1, dtype="float64")
-    if not structure.conjugate:
+    if not structure.by_row:
+        pm.Potential("likelihood", ops.Evidence()(parameters, *sums)[0])
+    elif structure.conjugate:
+        rows = *_moving_columns(structure, data, given["site_breaks"]), data["table"], data["site"]
+        names = "products", "level_sums", "trend_sums", "trend_squares"
+        sums = sums._replace(**dict(zip(names, ops.MovingSums()(*rows, *sums), strict=True)))
+        pm.Potential("likelihood", ops.MovingEvidence()(parameters, *rows, *sums)[0])
+    else:
         varying = np.flatnonzero([name in given for name in LINEAR])
         found = ops.Conditional()(parameters, z, varying, *sums)
         log_ratios = _log_ratios(structure, data, given, stand_in_breaks, found)
-        pm.Potential("true_likelihood", pt.logsumexp(found[:, -1] + log_ratios))
+        pm.Potential("likelihood", pt.logsumexp(found[:, -1] + log_ratios))
 
     where, within = 0.5 * pt.erfc(-effects.standard_normal("break", (2,)) / math.sqrt(2))
     drawn, chosen, shares = ops.Draw()(parameters, z, log_ratios, where, *sums)
     pm.Deterministic("effects", drawn)
     pm.Deterministic("break", breaks[chosen] + (within - 0.5) * data["break_widths"][chosen])
     pm.Deterministic("break_shares", shares)
+
+
+def _moving_columns(structure: Structure, data: Named, breaks: Tensor) -> tuple[Tensor, Tensor]:
+    """Each row's trend columns, and the course of its site's own trend."""
+    *before, last = mean.basis(structure.shape, data["time"], breaks[data["site"]], data["rise"])
+    own = pt.concatenate([*(column[None] for column in before), last * data["slope_terms"]])
+    return own, last if structure.after_break else data["time"] - data["first"]
 
 
 def _log_ratios(
@@ -88,7 +101,7 @@ def _log_ratios(
         true = expected(given["site_breaks"][data["site"]])
     family = FAMILIES[structure.family]
     own = {name: given[name] for name in family.parameters}
-    logp = family.logp(data["response"], true + data["offset"], **own)
+    logp = family.total(data, true + data["offset"], own)
     noise = given.get("sigma", 1.0)
-    misfit = data["weights"] * ((data["working"] - stand_in) / noise) ** 2
-    return (logp + 0.5 * misfit + pt.log(noise)).sum(axis=1)
+    misfit = (data["weights"] * (data["working"] - stand_in) ** 2).sum(axis=1)
+    return logp + 0.5 * misfit / noise**2 + data["time"].shape[0] * pt.log(noise)

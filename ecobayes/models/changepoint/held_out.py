@@ -31,7 +31,7 @@ def by_year(pilot: "Pilot", draws: Draws) -> tuple[Array, Array]:
     records = draws.records
     ramped = records.after_break and records.shape == "step"  # its draws of the break are rounded
     with single_threaded():
-        if pilot.density().structure.conjugate and not ramped:
+        if not (pilot.density().structure.by_row or ramped):
             return _all_integrated(pilot, draws.thinned(EXACT_DRAWS))
     draws, each = draws.thinned(OTHER_DRAWS), range(len(records.years))
     alone = [year_integrated(draws, i, far_from(records.years, i)) for i in each]

@@ -182,6 +182,23 @@ def _narrow(narrow: Array, matrix: Array, columns: Array) -> None:
             narrow[i, shared + j] = dot(matrix[i], columns[j])
 
 
+@kernel
+def _following(columns: Array, sums: Sums) -> tuple[Array, Array]:
+    """The trend sums and squares of site trends that follow one of these own `columns`."""
+    shared, course = len(sums.prior_shared), zeros(1, len(sums.products))[0]
+    for j in range(len(sums.course)):
+        add(course, sums.course[j], columns[j])
+    wide = zeros(len(sums.level_sums), len(course))
+    flat = wide.reshape(-1)
+    for i in range(len(sums.sum_places)):
+        place, entry = np.uint32(sums.sum_places[i]), np.uint32(sums.sum_entries[i])
+        flat[place] += sums.sum_weights[i] * course[entry]
+    trend_sums, squares = _narrowed(wide, shared, columns), zeros(1, len(wide))[0]
+    for i in range(len(squares)):
+        squares[i] = dot(sums.course, trend_sums[i, shared:])
+    return trend_sums, squares
+
+
 @inlined
 def _at_break(time: float, sums: Sums) -> tuple[Array, Array, Array, Array, Array]:
     """A network's sums for a break that is sampled, in a dictionary of only what it needs."""
@@ -196,22 +213,10 @@ def _at_break(time: float, sums: Sums) -> tuple[Array, Array, Array, Array, Arra
         add(columns[j], share, sums.columns[(k + 1) * count + j])
     for j in range(count + 1):
         units[j, shared + j] = 1.0
-    trend_sums, squares = sums.trend_sums, sums.trend_squares
     if len(sums.sum_places):
-        course = zeros(1, len(sums.products))[0]
-        for j in range(count):
-            add(course, sums.course[j], columns[j])
-        trend_sums = zeros(len(sums.level_sums), len(course))
-        flat = trend_sums.reshape(-1)
-        for i in range(len(sums.sum_places)):
-            place, entry = np.uint32(sums.sum_places[i]), np.uint32(sums.sum_entries[i])
-            flat[place] += sums.sum_weights[i] * course[entry]
-    trend_sums = _narrowed(trend_sums, shared, columns)
-    if len(sums.sum_places):
-        squares = zeros(1, len(trend_sums))[0]
-        for i in range(len(squares)):
-            for j in range(count):
-                squares[i] += sums.course[j] * trend_sums[i, shared + j]
+        trend_sums, squares = _following(columns, sums)
+    else:
+        trend_sums, squares = _narrowed(sums.trend_sums, shared, columns), sums.trend_squares
     products = _narrowed(transposed(_narrowed(sums.products, shared, columns)), shared, columns)
     return products, units, _narrowed(sums.level_sums, shared, columns), trend_sums, squares
 
@@ -358,6 +363,7 @@ def evidence(parameters: Array, sums: Sums) -> Any:
 
     The slope is that of the joint density, averaged over the posterior of what was integrated out.
     That needs only `moments`: the expected products of the coefficients, laid out like the blocks.
+    For a network it also gives those moments over the dictionary, and the sites' posterior.
     """
     solved = solve(parameters, sums)
     total = log_sum(solved.log_evidence)
@@ -380,6 +386,7 @@ def evidence(parameters: Array, sums: Sums) -> Any:
         squares = dot(sums.year_table[i], moments) / parameters[YEAR_SD] ** 2.0
         slope[YEAR_RHO] -= terms[1, i] * squares / 2
         slope[YEAR_SD] += terms[0, i] * squares / parameters[YEAR_SD]
+    every = zeros(0, 0)
     if len(sums.level_sums):
         for i in range(len(cross)):
             add(mixed[i], 1.0, cross[i])
@@ -392,4 +399,4 @@ def evidence(parameters: Array, sums: Sums) -> Any:
             sd = parameters[BASELINE_SD + i]
             slope[BASELINE_SD + i] = (absorbed - solved.sites.log_det_slopes[i]) * sd * precision
             slope[NOISE] -= slope[BASELINE_SD + i] * sd / parameters[NOISE]
-    return total, slope
+    return total, slope, every, solved.sites

@@ -78,26 +78,20 @@ class ChangePoint(Model, kind="changepoint"):
         return 3 * self.records.sites + len(self.records.years) + CELLS
 
     def effort(self) -> Effort:
-        large = len(self.records.time) > 3000
+        records = self.records
         if self.spec["site_changepoints"]:
-            return Effort(draws=1500, target_accept=0.85)
+            return Effort(draws=1500, tune=250, target_accept=0.9)
         if self.spec["family"] != "gaussian":
-            return Effort(tune=200, target_accept=0.8 if self.records.network else 0.9)
-        if self.records.after_break:
-            if not large:
-                return Effort(draws=600, tune=120, target_accept=0.95)
-            # Without a year effect, a large network dates its break sharply.
-            sharp = Effort(draws=600, tune=120, max_depth=3)
-            return Effort(tune=120) if self.records.year_effect else sharp
-        # Many sites pin the variances down; with few, their logs have long, lopsided tails.
-        if large and self.records.sites >= 100:
-            return Effort(draws=550, tune=80, target_accept=0.8, max_depth=2)
-        if self.records.sites >= 20:
+            if records.network:
+                return Effort(draws=800, tune=120, target_accept=0.75, max_depth=3)
+            return Effort(tune=200, target_accept=0.9)
+        if records.after_break:
+            return Effort(draws=800 if records.year_effect else 600, tune=120, target_accept=0.85)
+        # A few sites leave the variances with long tails.
+        if records.network and records.sites < 20:
             return Effort(draws=700, tune=120, target_accept=0.85)
-        if self.records.network:
-            return Effort(tune=150, target_accept=0.9)
-        # NUTS sees one series' two noise parameters alone, and crosses them in three steps.
-        return Effort(draws=500, tune=80, target_accept=0.8, max_depth=2)
+        # Otherwise NUTS sees a few nearly normal variances, and crosses them in three steps.
+        return Effort(draws=600 if records.network else 500, tune=80, max_depth=2)
 
     def groups(
         self, density: Density, results: dict[str, Array], rng: np.random.Generator

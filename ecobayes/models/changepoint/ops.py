@@ -12,7 +12,7 @@ from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch import numba_funcify
 
 from ecobayes.core.density import Array, Tensor
-from ecobayes.models.changepoint import conditional, linear
+from ecobayes.models.changepoint import conditional, linear, moving
 from ecobayes.models.changepoint.linear import BREAK, YEAR_RHO, Sums, add, dot, kernel, zeros
 
 NUDGE = 1e-6
@@ -40,6 +40,11 @@ class Kernel(Op):
         outputs = range(len(node.outputs))
         return [[i < self.leading and not j for j in outputs] for i in range(len(node.inputs))]
 
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Tensor]:
+        """Unless an operation says otherwise, its other results are those slopes."""
+        slopes = [cotangents[0] * slope for slope in outputs[1:]]
+        return [*slopes, *(disconnected_type() for _ in inputs[self.leading :])]
+
 
 _callable, _kernel = functools.cache(numba.njit), functools.cache(kernel)
 
@@ -66,14 +71,35 @@ class Evidence(Kernel):
     @staticmethod
     def function(parameters: Array, *data: Array) -> Any:
         sums = Sums(*data)
-        total, slope = linear.evidence(parameters, sums)
+        total, slope, _, _ = linear.evidence(parameters, sums)
         if len(sums.knots):
             moved, step = _nudged(parameters, BREAK, sums)
             slope[BREAK] = (linear.solve(moved, sums).log_evidence[0] - total) / step
         return np.array(total), slope
 
-    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Tensor]:
-        return [cotangents[0] * outputs[1], *(disconnected_type() for _ in inputs[1:])]
+
+class MovingSums(Kernel):
+    """See `moving.sums`. `MovingEvidence` accounts for their slopes."""
+
+    leading, results = 0, (("float64", 2), ("float64", 2), ("float64", 2), ("float64", 1))
+
+    @staticmethod
+    def function(own: Array, course: Array, table: Array, site: Array, *data: Array) -> Any:
+        return moving.sums(own, course, table, site, Sums(*data))
+
+
+class MovingEvidence(Kernel):
+    """`Evidence` when each site has its own break, with slopes in the columns that move."""
+
+    leading, results = 3, (("float64", 0), ("float64", 1), ("float64", 2), ("float64", 1))
+
+    @staticmethod
+    def function(
+        parameters: Array, own: Array, course: Array, table: Array, site: Array, *data: Array
+    ) -> Any:
+        total, slope, moments, sites = linear.evidence(parameters, Sums(*data))
+        on_own, on_course = moving.slopes(parameters, own, course, table, site, moments, sites)
+        return np.array(total), slope, on_own, on_course
 
 
 class Conditional(Kernel):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from ecobayes.core import evidence
+from ecobayes.core import bends, evidence
 from ecobayes.core.compiled import Compiled
 from ecobayes.core.density import Array, Density
 from ecobayes.core.messages import DataError
@@ -110,10 +110,22 @@ class Pilot:
         if by_site:
             names.append("changepoint_sd")
             noise = start["sigma"] if "sigma" in names else 1.0
-            design, extra, found = site_breaks.guess(design, self._effects(), noise)
+            unshifted, extra, found = site_breaks.guess(design, self._effects(), noise)
+            design = design if self.gaussian else unshifted
             start |= {name: value for name, value in found.items() if name in names}
         parameters = {name: self.priors[name] for name in names}
-        return design.density(records.shape, self.cells(), parameters, start, family, extra)
+        density = design.density(records.shape, self.cells(), parameters, start, family, extra)
+        return replace(density, bends={n: self._bend(n, start[n]) for n in density.bends})
+
+    def _bend(self, name: str, start: float) -> Array:
+        prior = self.priors[name]
+        if name == "changepoint":
+            return self.scan.cells.bend(self.scan.shares, prior)
+        if prior.name not in ("half_normal", "exponential"):  # others may have a long upper tail
+            return bends.NODES
+        # So has an SD of few groups, whose knee therefore stands higher.
+        groups = len(self.records.years) if name == "year_sd" else self.records.sites
+        return bends.knee(start * max(0.35, 10 / groups))
 
     def cells(self) -> Cells:
         """The candidates that `density` sums over."""

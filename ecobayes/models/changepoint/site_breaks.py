@@ -51,10 +51,13 @@ def guess(
         estimate = centre + (middle - centre) / np.maximum(variance * information, 0.05)
         noise = float(np.sqrt(max((shares * left).sum(), 1e-12) / len(weights)))
         sd = float(np.sqrt(np.mean((middle - centre) ** 2 + variance)))
+    start = {"changepoint": float(middle.mean()), "changepoint_sd": sd}
+    if draws["changepoint"].std() > sd:
+        # These guesses hold near one common break, and would mislead wherever else it may lie.
+        return design, {"shift_information": 0 * information, "site_breaks": estimate}, start
     shifted = np.take_along_axis(
         moved, abs(grid - middle[:, None]).argmin(1)[records.site, None], 1
     )
     shifted = shifted + change(centre) - change(float(middle.mean()))
     data = {"shift_information": information, "site_breaks": estimate}
-    start = {"changepoint": float(middle.mean()), "changepoint_sd": sd}
     return replace(design, working=design.working - shifted[:, 0]), data, start

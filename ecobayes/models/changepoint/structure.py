@@ -18,10 +18,15 @@ LINEAR = {
 class Structure:
     parameters: tuple[str, ...]  # those that have a prior in the graph
     family: str
-    # These two matter only where the model is not conjugate.
+    # These two matter only `by_row`.
     shape: str = ""
     after_break: bool = False
 
     @property
     def conjugate(self) -> bool:
-        return self.family == "gaussian" and "changepoint_sd" not in self.parameters
+        return self.family == "gaussian"
+
+    @property
+    def by_row(self) -> bool:
+        """Whether the graph needs each record, and not only their sums."""
+        return not self.conjugate or "changepoint_sd" in self.parameters

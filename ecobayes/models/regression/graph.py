@@ -6,7 +6,7 @@ from typing import Any
 import pymc as pm
 
 from ecobayes.core.density import Tensor
-from ecobayes.core.families import FAMILIES, with_known
+from ecobayes.core.families import FAMILIES
 from ecobayes.core.linear.graph import predictor
 
 
@@ -15,10 +15,4 @@ def build(
 ) -> None:
     family = FAMILIES[structure["family"]]
     eta, parameters = predictor(structure, data, prior)
-    known = {name: data[name] for name in structure["known"]}
-    logp = family.kernel(data["response"], eta, **with_known(parameters, known)).sum()
-    if "distinct_rows" in data:
-        known = {name: data[f"distinct_{name}"] for name in known}
-        constants = family.constant(data["distinct_response"], **parameters, **known)
-        logp += (data["distinct_rows"] * constants).sum()
-    pm.Potential("likelihood", logp)
+    pm.Potential("likelihood", family.total(data, eta, parameters, structure["known"]))

@@ -63,11 +63,7 @@ class Regression(Model, kind="regression"):
             graph, self.predictor, self.response, self.priors, merge=False
         )
         data = {"response": response.y, **response.known}
-        if response.family.parameters and response.family.support in ("counts", "successes"):
-            distinct, rows = np.unique(list(data.values()), axis=1, return_counts=True)
-            data |= {f"distinct_{name}": v for name, v in zip(data, distinct, strict=True)}
-            data["distinct_rows"] = rows.astype(float)
-        return replace(density, data={**density.data, **data})
+        return replace(density, data={**density.data, **data, **response.family.distinct(data)})
 
     def to_pymc(self) -> "pm.Model":
         return linear.density.with_names(super().to_pymc(), self.predictor)
