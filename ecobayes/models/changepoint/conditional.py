@@ -16,7 +16,6 @@ from ecobayes.models.changepoint.linear import (
     add,
     column,
     dot,
-    inlined,
     kernel,
     log_sum,
     solve,
@@ -91,7 +90,7 @@ def slope_in_z(parameters: Array, slopes: Array, sums: Sums) -> Array:
     return z
 
 
-@inlined
+@kernel
 def draw(parameters: Array, z: Array, log_weights: Array, uniform: float, sums: Sums) -> Any:
     """The effects at one candidate, drawn by its evidence times its weight; which; all shares."""
     solved = solve(parameters, sums)

@@ -24,8 +24,6 @@ OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 kernel = numba.njit(**OPTIONS)
-# numba optimises all that a function calls again at each level, so those called once are inlined.
-inlined = numba.njit(**OPTIONS, inline="always")
 # For loops that allocate nothing: counting references would take longer than their arithmetic.
 in_place = numba.njit(**OPTIONS, _nrt=False, fastmath={"reassoc", "contract"})
 
@@ -199,7 +197,7 @@ def _following(columns: Array, sums: Sums) -> tuple[Array, Array]:
     return trend_sums, squares
 
 
-@inlined
+@kernel
 def _at_break(time: float, sums: Sums) -> tuple[Array, Array, Array, Array, Array]:
     """A network's sums for a break that is sampled, in a dictionary of only what it needs."""
     count, shared, knots, k = len(sums.prior_own) - 1, len(sums.prior_shared), sums.knots, 0
@@ -221,7 +219,7 @@ def _at_break(time: float, sums: Sums) -> tuple[Array, Array, Array, Array, Arra
     return products, units, _narrowed(sums.level_sums, shared, columns), trend_sums, squares
 
 
-@inlined
+@kernel
 def _sites(a: float, b: float, level_sums: Array, trend_sums: Array, squares: Array) -> Sites:
     level, trend, roots = (
         np.empty_like(level_sums),
@@ -245,7 +243,7 @@ def _sites(a: float, b: float, level_sums: Array, trend_sums: Array, squares: Ar
     return Sites(level, trend, roots, log_det, slopes)
 
 
-@inlined
+@kernel
 def _blocks(parameters: Array, sums: Sums) -> tuple[Array, float, Array, Sites]:
     """Cross-products under the inverse covariance of noise and site effects, and its log det."""
     size, own_size, candidates = len(sums.prior_shared), len(sums.prior_own), len(sums.log_prior)
@@ -357,7 +355,7 @@ def _own_moments(own: Array, cross: Array, mixed: Array, total: float, solved: S
                     add(mixed[here], moment, solved.columns[there])
 
 
-@inlined
+@kernel
 def evidence(parameters: Array, sums: Sums) -> Any:
     """The log evidence, summed over the candidates, and its slope in all but the break.
 
