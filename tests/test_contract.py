@@ -118,16 +118,15 @@ def test_the_fast_path_is_the_pymc_model(kind):
     density, pymc_model = model.density(), model.to_pymc()
     compiled = Compiled(density)
     point = compiled.start + np.random.default_rng(0).normal(0, 0.2, compiled.start.size)
-    values, at = {}, 0
+    values, at, stretch = {}, 0, 0.0
     for name, start in density.free_start().items():
         values[name] = point[at : at + start.size].reshape(start.shape)
+        if name in density.bends:
+            step = 1e-5 * (np.arange(point.size) == at)
+            around = compiled.results(np.array([point - step, point, point + step]))[name]
+            below, values[name], above = density.priors[name].unconstrain(around)
+            stretch += np.log((above - below) / 2e-5)
         at += start.size
-    stretch = 0.0
-    for name in density.bends:
-        step = 1e-5 * (np.arange(point.size) == list(values).index(name))
-        around = compiled.results(np.array([point - step, point, point + step]))[name]
-        below, values[name], above = density.priors[name].unconstrain(around)
-        stretch += np.log((above - below) / 2e-5)
     values |= {name: np.zeros(shape) for name, shape in density.afterwards.items()}
     inputs = {pymc_model.rvs_to_values[pymc_model[name]].name: v for name, v in values.items()}
     expected = pymc_model.compile_logp(mode="FAST_COMPILE")(inputs)

@@ -8,10 +8,12 @@ import numpy as np
 
 from ecobayes.core.density import Array, Tensor
 from ecobayes.core.families import maths
+from ecobayes.core.priors import POSITIVE, Prior
 
 STEP = 0.5
 NODES = np.arange(-8, 9) * STEP  # as a table, these bend nothing
 ROUNDING = STEP / 2
+HEAVY_TAILED = ("cauchy", "half_cauchy", "lognormal")
 
 
 def follow(table: Tensor, free: Tensor) -> tuple[Tensor, Tensor]:
@@ -29,9 +31,13 @@ def near(table: Array, value: Array) -> Array:
     return NODES[i] + STEP * (value - table[i]) / (table[i + 1] - table[i])
 
 
-def knee(at: float) -> Array:
-    """For an SD that may be near zero, whose log has a long tail and then a wall.
+def for_sd(prior: Prior, peak: float, groups: int) -> Array:
+    """The log of an SD that may be near zero has a long tail, and then a wall.
 
-    The scale is logarithmic below `at`, and linear above.
+    So the scale is logarithmic only below a knee, and linear above. With few groups the upper tail
+    is long too, and the knee stands higher.
     """
-    return np.log(at * np.logaddexp(0, 2 + 2 * NODES))
+    if prior.bounds != POSITIVE or prior.name in HEAVY_TAILED:
+        return NODES
+    knee = peak * max(0.35, 10 / groups)
+    return np.log(knee * np.logaddexp(0, 2 + 2 * NODES))

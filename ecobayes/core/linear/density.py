@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
+from ecobayes.core import bends
 from ecobayes.core.density import Array, Density
 from ecobayes.core.effort import Effort
 from ecobayes.core.families import LINKS
@@ -79,13 +80,18 @@ def density(
     data |= _typical_rows(mode)
 
     sampled, start = dict(mode.priors), {"whitened": np.zeros(len(centre)), **mode.parameters}
+    bent = {}
     for k, grouping in enumerate(mode.groupings):
         own, own_start = _grouping_inputs(mode, k, design, means)
         data |= {
             f"group{k}_{name}": v for name, v in (own | {"uncentring": uncentrings[k]}).items()
         }
         start |= {f"group{k}_{name}": value for name, value in own_start.items()}
-        sampled |= {f"group{k}_sd{j}": priors[n] for j, n in enumerate(grouping.named("sd"))}
+        for j, shown in enumerate(grouping.named("sd")):
+            name = f"group{k}_sd{j}"
+            sampled[name] = priors[shown]
+            if not priors[shown].fixed:
+                bent[name] = bends.for_sd(priors[shown], start[name], len(grouping.levels))
     structure = {
         "family": response.family_name,
         "link": response.link,
@@ -95,7 +101,7 @@ def density(
             (len(g.terms), bool((g.values == 1).all()), bool(g.correlations)) for g in groupings
         ),
     }
-    return Density(graph, structure, data, sampled, start), response, cell
+    return Density(graph, structure, data, sampled, start, bends=bent), response, cell
 
 
 def _coefficient_inputs(

@@ -121,11 +121,8 @@ class Pilot:
         prior = self.priors[name]
         if name == "changepoint":
             return self.scan.cells.bend(self.scan.shares, prior)
-        if prior.name not in ("half_normal", "exponential"):  # others may have a long upper tail
-            return bends.NODES
-        # So has an SD of few groups, whose knee therefore stands higher.
         groups = len(self.records.years) if name == "year_sd" else self.records.sites
-        return bends.knee(start * max(0.35, 10 / groups))
+        return bends.for_sd(prior, start, groups)
 
     def cells(self) -> Cells:
         """The candidates that `density` sums over."""

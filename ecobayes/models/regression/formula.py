@@ -9,6 +9,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from ecobayes.core.memory import uncollected
+
 NAME = r"`[^`]+`|(?![\d.]+(?![\w.]))[\w.]+(?:[ ]+[\w.]+)*"
 NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?![\w.])"
 TOKEN = re.compile(
@@ -39,8 +41,9 @@ class Formula:
 
 
 def parse(written: str) -> Formula:
-    from formulae.parser import ParseError, Parser
-    from formulae.scanner import ScanError, Scanner
+    with uncollected():
+        from formulae.parser import ParseError, Parser
+        from formulae.scanner import ScanError, Scanner
 
     if not isinstance(written, str):
         raise ValueError("Give the formula as text, such as 'y ~ x + (1 | site)'.")
