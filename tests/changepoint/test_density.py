@@ -210,6 +210,30 @@ def test_a_student_t_network_has_the_density_of_its_equations():
     assert_density(compiled, expected, 2e-3)
 
 
+@pytest.mark.parametrize("shape", ["constant", "linear", "hockey_stick", "two_slopes", "step"])
+@pytest.mark.parametrize("family", ["gaussian", "student_t", "poisson", "negative_binomial"])
+def test_every_shape_has_a_density_in_every_family(shape, family):
+    import pytensor
+
+    from ecobayes.core import graph
+
+    variants = [(1, {}), (5, {})]
+    if shape != "constant":
+        variants += [(5, {"site_trends": "after_break"})]
+    if shape not in ("constant", "linear"):
+        variants += [(5, {"site_changepoints": True})]
+    for sites, options in variants:
+        data = table(sites).round({"bloom": 0})
+        density = ecobayes.changepoint(data, shape=shape, family=family, **options).density()
+        inputs, logp, results = graph.functions(density)
+        function = pytensor.function(
+            inputs, [*logp, *results.values()], mode="FAST_COMPILE", on_unused_input="ignore"
+        )
+        later = map(np.zeros, density.afterwards.values())
+        values = function(*density.free_start().values(), *later, *density.inputs().values())
+        assert all(np.isfinite(value).all() for value in values), options
+
+
 def test_leave_one_out_conditions_on_both_neighbours():
     data = table(1)
     fit = ecobayes.changepoint(data, shape="linear").fit(seed=1).with_predictive()

@@ -91,7 +91,7 @@ def density(
             name = f"group{k}_sd{j}"
             sampled[name] = priors[shown]
             if not priors[shown].fixed:
-                bent[name] = bends.for_sd(priors[shown], start[name], len(grouping.levels))
+                bent[name] = bends.for_sd(priors[shown], own_start[f"sd{j}"], len(grouping.levels))
     structure = {
         "family": response.family_name,
         "link": response.link,

@@ -83,7 +83,7 @@ def _log_ratios(
     for name in ("year", "site_level"):
         level += found[:, data[f"{name}_place"]] if f"{name}_place" in data else 0.0
     site_trend = found[:, data["site_trend_place"]] if "site_trend_place" in data else 0.0
-    coefficients = [found[:, :1]] * (structure.shape == "two_slopes") + [linear("slope")]
+    coefficients = [found[:, 0, None]] * (structure.shape == "two_slopes") + [linear("slope")]
 
     def expected(origin: Tensor) -> Tensor:
         return level + mean.trend(

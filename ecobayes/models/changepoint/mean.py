@@ -29,7 +29,7 @@ def basis(shape: str, time: Tensor, origin: Tensor, rise: Tensor = SHARP) -> lis
     if shape == "step":
         return [m.clip(1 + since / rise, 0.0, 1.0)]
     if shape in BREAKLESS:
-        return [since * (shape == "linear")]
+        return [since * float(shape == "linear")]
     after = m.maximum(since, 0.0)
     return [since - after, after] if shape == "two_slopes" else [after]
 
