@@ -83,3 +83,10 @@ def test_a_prior_that_fights_the_data_is_pointed_out():
         row = fit.fit(seed=1).check(sensitivity=True).set_index("check").loc["prior sensitivity"]
         assert row["ok"] == ok
     assert "'slope'" in row["detail"]
+
+
+def test_a_flat_prior_has_nothing_to_vary():
+    fit = ecobayes.rates(ecobayes.datasets.nests(), pooling="complete").fit(seed=1)
+    row = fit.check(sensitivity=True).set_index("check").loc["prior sensitivity"]
+    assert row["ok"]
+    assert "flat" in row["detail"]

@@ -70,7 +70,11 @@ def model(model: "Model") -> str:
 
 
 def _cut(prior: Prior) -> str:
-    return f", cut to between {prior.cut[0]:g} and {prior.cut[1]:g}" if prior.cut else ""
+    if not prior.cut:
+        return ""
+    lower, upper = prior.cut
+    limits = f"above {lower:g}" if upper == math.inf else f"between {lower:g} and {upper:g}"
+    return f", cut to {limits}"
 
 
 def fit(fit: "Fit") -> str:

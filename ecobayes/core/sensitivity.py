@@ -14,15 +14,18 @@ if TYPE_CHECKING:
 THRESHOLD = 0.05
 
 
+def _varying(group: xr.Dataset) -> xr.Dataset:
+    return group[[name for name, draws in group.items() if draws.max() > draws.min()]]
+
+
 def prior_sensitivity(fit: "Fit") -> Note:
     import arviz as az
 
-    posterior = fit.children["posterior"].to_dataset()
-    varying = [name for name, draws in posterior.items() if draws.max() > draws.min()]
-    log_prior = fit.model.log_prior(fit)
+    posterior = _varying(fit.children["posterior"].to_dataset())
+    log_prior = _varying(fit.model.log_prior(fit))
     if not log_prior.data_vars:
-        return Note("prior sensitivity", True, "This model has no priors to vary.")
-    tree = xr.DataTree.from_dict({"posterior": posterior[varying], "log_prior": log_prior})
+        return Note("prior sensitivity", True, "This model has only flat priors, or none.")
+    tree = xr.DataTree.from_dict({"posterior": posterior, "log_prior": log_prior})
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # of ArviZ's own calls
         shifts = {shown(name): float(shift.max()) for name, shift in az.psense(tree).items()}
     moved = [name for name, shift in shifts.items() if shift >= THRESHOLD]

@@ -4,6 +4,7 @@ import examples
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special, stats
 
 import ecobayes
 from ecobayes.core.summaries import pooled
@@ -74,6 +75,19 @@ def test_overdispersed_counts_are_pointed_out():
     data = simulate(sites=1, shape="step", family="negative_binomial", dispersion=1, seed=1)
     fit = ecobayes.changepoint(data, shape="step", family="poisson").fit(seed=1)
     assert "family='negative_binomial'" in str(fit)
+
+
+def test_a_straight_poisson_trend_matches_quadrature():
+    data = simulate(sites=1, years=20, shape="linear", family="poisson", baseline=1.5, seed=1)
+    model = ecobayes.changepoint(data, shape="linear", family="poisson")
+    level, slope = np.meshgrid(np.linspace(0, 3, 150), np.linspace(-0.25, 0.15, 150))
+    expected = np.exp(level[..., None] + slope[..., None] * np.arange(20))
+    logs = stats.poisson.logpmf(data["count"], expected).sum(axis=-1)
+    logs += model.priors["baseline"].scipy.logpdf(level) + model.priors["slope"].scipy.logpdf(slope)
+    posterior, found = special.softmax(logs), model.fit(seed=1).summary().set_index("parameter")
+    mean = (posterior * slope).sum()
+    sd = np.sqrt((posterior * (slope - mean) ** 2).sum())
+    assert found.loc["slope", ["mean", "sd"]].tolist() == pytest.approx([mean, sd], abs=0.1 * sd)
 
 
 def test_breaks_that_vary_by_site():
