@@ -125,6 +125,25 @@ def test_a_function_first_compiled_for_a_fit_can_be_called_later():
     assert numba.njit(lambda values: 2 * total(values))(np.array([5.0, 1.0, 2.0])) == 6
 
 
+def test_numbas_own_cache_still_loads_while_a_fit_compiles(tmp_path):
+    code = """
+import numba
+from ecobayes.core.native import linking
+
+@numba.njit(cache=True)
+def double(x):
+    return 2 * x
+
+with linking.on_demand():
+    double.compile("int64(int64)")
+print(double(21), len(double.stats.cache_hits))
+"""
+    (tmp_path / "cached.py").write_text(code)
+    command = [sys.executable, tmp_path / "cached.py"]
+    outputs = [subprocess.check_output(command, env=ENVIRONMENT, text=True) for _ in range(2)]
+    assert outputs == ["42 0\n", "42 1\n"]
+
+
 def test_ctrl_c_stops_sampling_and_returns_no_fit(tmp_path):
     code = "model.fit()\nprint('ready', flush=True)\nmodel.fit(draws=1_000_000)\nprint('returned')"
     # A test run started in the background would pass on its deafness to Ctrl-C.

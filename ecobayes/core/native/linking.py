@@ -29,6 +29,10 @@ class _OnDemand(JITCodeLibrary):
         pass
 
     def _finalize_final_module(self) -> None:
+        if getattr(self, "_compiled_object", None):  # from numba's cache, with no work to put off
+            self._emitted = True
+            super()._finalize_final_module()
+            return
         # numba fills in a function's environment at once, so that pointer must already exist.
         names = [variable.name for variable in self._final_module.global_variables]
         pointers = [f'@"{name}" = common global ptr null' for name in names if "NumbaEnv" in name]
