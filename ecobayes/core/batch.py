@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 import re
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, as_completed
 from functools import partial
@@ -18,7 +17,7 @@ import pandas as pd
 from pandas.api.typing import DataFrameGroupBy
 
 from ecobayes.core.fit import Fit, load
-from ecobayes.core.messages import DataError, FitWarning, count, listing, whole_number
+from ecobayes.core.messages import DataError, count, listing, warn, whole_number
 from ecobayes.core.model import Model
 
 
@@ -146,10 +145,8 @@ def _stacked(tables: Mapping[Any, pd.DataFrame]) -> pd.DataFrame:
     stacked.insert(0, "name", [_label(name) for name, part in tables.items() for _ in part.index])
     last = [column for column in ("converged", "error", "file") if column in stacked]
     if poor := stacked.loc[~stacked["converged"], "name"].unique().tolist():
-        warnings.warn(
+        warn(
             f"{len(poor)} of {count(len(tables), 'fit')} failed or did not converge: "
-            f"{listing(poor)}. See the columns 'converged' and 'error'.",
-            FitWarning,
-            stacklevel=3,
+            f"{listing(poor)}. See the columns 'converged' and 'error'."
         )
     return stacked[[column for column in stacked if column not in last] + last]

@@ -10,7 +10,7 @@ import xarray as xr
 
 from ecobayes.core.density import Array
 from ecobayes.core.fit import Fit, numbered
-from ecobayes.core.messages import DataError, FitWarning, listing
+from ecobayes.core.messages import DataError, listing, warn
 from ecobayes.core.model import HeldOut
 from ecobayes.core.summaries import SAMPLE
 
@@ -58,11 +58,9 @@ def compare(*fits: Fit | Sequence[Fit] | Mapping[str, Fit], **named: Fit) -> pd.
     verdict[0] = "clearly best" if clear.iloc[1:].all() else "best, but not clearly"
     table["verdict"] = verdict + np.where(table["reliable"], "", " (unreliable)")
     if doubtful := table.index[~table["reliable"]].tolist():
-        warnings.warn(
+        warn(
             f"The estimate for {listing(doubtful)} is unreliable: the fit did not converge, or "
-            f"single {held_out.unit} sway it too much. Treat the ranking as rough.",
-            FitWarning,
-            stacklevel=2,
+            f"single {held_out.unit} sway it too much. Treat the ranking as rough."
         )
     return table.rename_axis("name").reset_index()
 

@@ -1,13 +1,12 @@
 """Non-centred group effects: a location plus a scale times a standard normal."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
 from ecobayes.core.density import Array, Tensor
 from ecobayes.core.families import maths
-from ecobayes.core.messages import FitWarning, count, listing
+from ecobayes.core.messages import count, listing, warn
 from ecobayes.core.values import Label
 
 
@@ -91,9 +90,7 @@ def with_new_groups(known: Array, sd: Array, new: int, rng: np.random.Generator)
 def announce_new(column: str, new: Sequence[Label]) -> None:
     """Say that a prediction met groups that the fit has not seen."""
     if new:
-        warnings.warn(
+        warn(
             f"Column {column!r} has {count(len(new), 'label')} that the fit has not seen "
-            f"({listing(new)}). Each is predicted as a new draw from the population.",
-            FitWarning,
-            stacklevel=5,
+            f"({listing(new)}). Each is predicted as a new draw from the population."
         )

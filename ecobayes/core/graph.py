@@ -40,7 +40,7 @@ def _declare(
             *(b if math.isfinite(b) else None for b in prior.cut)
         )
         if not prior.cut[0] < prior.scipy.median() < prior.cut[1]:
-            options["initval"] = float(prior.quantile(0.5))
+            options["initval"] = float(prior.landmark(0.5))
     return getattr(pm, distribution.pymc)(name, shape=shape, **options)
 
 

@@ -1,7 +1,12 @@
 """Errors, warnings and notes, and the phrases they share."""
 
+import os
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
+
+PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
 
 
 class DataError(ValueError):
@@ -28,6 +33,11 @@ class Note:
     check: str
     ok: bool
     detail: str
+
+
+def warn(message: str) -> None:
+    """A `FitWarning` that points at the user's own line."""
+    warnings.warn(message, FitWarning, skip_file_prefixes=(PACKAGE,))
 
 
 def count(n: float, noun: str) -> str:

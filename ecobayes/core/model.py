@@ -1,7 +1,6 @@
 """The unfitted model that every builder returns, and what each kind of model must supply."""
 
 import os
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
@@ -15,7 +14,7 @@ from ecobayes.core import diagnostics, printing
 from ecobayes.core.density import Array, Density
 from ecobayes.core.effort import Effort, room
 from ecobayes.core.memory import uncollected
-from ecobayes.core.messages import FitWarning, Note, whole_number
+from ecobayes.core.messages import Note, warn, whole_number
 from ecobayes.core.priors import Prior
 from ecobayes.core.summaries import stored
 
@@ -187,7 +186,7 @@ class Model(ABC):
             draws=draws, tune=tune, chains=chains, cores=cores, seed=seed, progress=progress
         )
         if failed := diagnostics.problems(fit.convergence, fit["sample_stats"].sizes["draw"]):
-            warnings.warn(f"The fit did not converge. {' '.join(failed)}", FitWarning, stacklevel=2)
+            warn(f"The fit did not converge. {' '.join(failed)}")
         return fit
 
     def sample(

@@ -31,7 +31,8 @@ def estimate(draws: Array, unit: str = "") -> str:
     """'-2.4 days (95% interval -3.6 to -1.1)', about the posterior median."""
     lower, middle, upper = np.quantile(draws, [0.025, 0.5, 0.975])
     low, mid, high = (number(value, upper - lower) for value in (lower, middle, upper))
-    return f"{mid}{' ' if unit else ''}{unit} (95% interval {low} to {high})"
+    doubt = f"95% interval {low} to {high}" if np.ptp(draws) else "held fixed"
+    return f"{mid}{' ' if unit else ''}{unit} ({doubt})"
 
 
 def _wrap(paragraphs: Iterable[str], first: str = "", rest: str = "") -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -91,6 +91,15 @@ class Prior:
         lower, upper = distribution.cdf(self.bounds)
         return distribution.ppf(lower + share * (upper - lower))
 
+    def landmark(self, share: Any) -> Any:
+        """A quantile to start or bound a search, with shapes below 1 raised to it.
+
+        Most quantiles of gamma(0.001, 0.001) round to zero.
+        """
+        shapes = {"gamma": 1, "beta": 2}.get(self.name, 0)
+        raised = (*(max(1.0, shape) for shape in self.arguments[:shapes]), *self.arguments[shapes:])
+        return replace(self, arguments=raised).quantile(share)
+
     def draw(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> Any:
         return self.quantile(rng.random(shape))
 
@@ -102,7 +111,7 @@ class Prior:
         if upper == math.inf:
             inside = np.greater(value, lower)
             return np.log(
-                np.where(inside, value, 0 if inside.all() else self.quantile(0.25)) - lower
+                np.where(inside, value, 0 if inside.all() else self.landmark(0.25)) - lower
             )
         share = np.clip((value - lower) / (upper - lower), 1e-4, 1 - 1e-4)
         return np.log(share / (1 - share))
@@ -141,8 +150,13 @@ def parse(key: str, written: str | float, default: Prior) -> Prior:
     return prior
 
 
-def resolve(defaults: Mapping[str, Prior], given: Mapping[str, Any] | None) -> dict[str, Prior]:
-    """The default priors, with those that the user replaced."""
+def resolve(
+    defaults: Mapping[str, Prior], given: Mapping[str, Any] | None, may_vanish: Collection[str] = ()
+) -> dict[str, Prior]:
+    """The default priors, with those that the user replaced.
+
+    None may be held at a limit of its domain, except those of `may_vanish` at zero.
+    """
     if given and not isinstance(given, Mapping):
         raise ValueError("priors= takes names and text, such as {'slope': 'normal(0, 1)'}.")
     given = given or {}
@@ -150,7 +164,9 @@ def resolve(defaults: Mapping[str, Prior], given: Mapping[str, Any] | None) -> d
         raise ValueError(
             f"This model has no prior for {listing(unknown)}. It has {listing(defaults, 60)}."
         )
-    return {
-        key: parse(key, given[key], default) if key in given else default
-        for key, default in defaults.items()
-    }
+    own = {key: parse(key, written, defaults[key]) for key, written in given.items()}
+    for key, prior in own.items():
+        value = prior.arguments[0]
+        if prior.fixed and value in prior.domain and not (value == 0 and key in may_vanish):
+            raise ValueError(f"{key!r} cannot be held at {value:g}, its limit.")
+    return {**defaults, **own}

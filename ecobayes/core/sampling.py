@@ -19,6 +19,7 @@ with postponed("arviz"):
     from nutpie.compile_pymc import CompiledPyMCModel
 
 JITTER = 0.5
+STARTS = 50
 STATISTICS = {
     "diverging": "diverging",
     "energy": "energy",
@@ -83,6 +84,12 @@ def _for_nutpie(compiled: Compiled) -> CompiledPyMCModel:
             -JITTER, JITTER, compiled.start.size
         )
 
+    # nutpie would say so too, but with its other chains still running, which crashes Python's exit.
+    if not any(np.isfinite(compiled.logp(jittered(seed))[0]) for seed in range(STARTS)):
+        raise ValueError(
+            "The sampler found no values at which the data are possible. Check any priors= against "
+            "the defaults, which printing the model shows."
+        )
     return CompiledPyMCModel(
         compiled_logp_func=SimpleNamespace(address=compiled.logp_address, owner=compiled),
         compiled_expand_func=SimpleNamespace(address=compiled.copy_address),

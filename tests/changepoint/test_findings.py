@@ -186,3 +186,9 @@ def test_a_response_with_no_noise_is_refused(start):
     year = np.arange(1980, 2010)
     with pytest.raises(ecobayes.DataError, match="no noise"):
         ecobayes.changepoint({"year": year, "mass": 2.0 * (year - start).clip(0)}).fit()
+
+
+def test_a_gamma_prior_of_tiny_shape_is_not_taken_for_a_lack_of_noise():
+    data = simulate(sites=1, seed=1)
+    fit = ecobayes.changepoint(data, priors={"sigma": "gamma(0.001, 0.001)"}).fit(seed=1)
+    assert_recovers(fit, data.attrs["truth"], ["sigma"])

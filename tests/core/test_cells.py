@@ -72,6 +72,7 @@ def test_numbers_and_text_give_the_same_labels():
         "__import__('os')",
         "uniform(-2, -1)",
         "normal(0, inf)",
+        0,
         None,
     ],
 )

@@ -13,6 +13,8 @@ import xarray as xr
 
 import ecobayes
 from ecobayes.core import cache, diagnostics, sampling, summaries
+from ecobayes.core.compiled import Compiled
+from ecobayes.core.effort import Effort
 from ecobayes.core.native import linking, loading
 
 pytestmark = pytest.mark.xdist_group("changepoint")
@@ -155,6 +157,15 @@ def test_ctrl_c_stops_sampling_and_returns_no_fit(tmp_path):
     output, log = process.communicate(timeout=60)
     assert "KeyboardInterrupt" in log
     assert output == ""
+
+
+def test_a_model_with_no_possible_start_is_refused():
+    code = Compiled(examples.model("changepoint").density())
+    code.start[:] = np.nan
+    with pytest.raises(ValueError, match="no values at which the data are possible"):
+        sampling.sample(
+            code, Effort(), chains=4, cores=1, rng=np.random.default_rng(1), progress=False
+        )
 
 
 def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path, monkeypatch):

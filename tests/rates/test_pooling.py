@@ -105,3 +105,19 @@ def test_a_prior_on_the_mean_rate_is_on_the_rate():
     exact = stats.beta(37, 23)
     assert found["mean"].item() == pytest.approx(exact.mean(), abs=0.1 * exact.std())
     assert found["sd"].item() == pytest.approx(exact.std(), rel=0.08)
+
+
+def test_a_held_mean_rate_and_concentration_give_each_unit_its_beta():
+    table = ecobayes.simulate.rates(seed=1)
+    fit = ecobayes.rates(table, priors={"mean_rate": 0.3, "concentration": 10}).fit(seed=1)
+    units = fit.summary("units")
+    exact = stats.beta(3 + units["successes"], 7 + units["trials"] - units["successes"])
+    assert fit.summary()["mean"][0] == pytest.approx(0.3)
+    assert (abs(units["mean"] - exact.mean()) < 0.1 * exact.std()).all()
+    assert "The mean rate is 0.3 (held fixed)" in str(fit)
+
+
+def test_haldanes_prior_gives_the_raw_rate():
+    table, priors = {"successes": [3, 4], "trials": [10, 10]}, {"mean_rate": "beta(0.001, 0.001)"}
+    found = ecobayes.rates(table, pooling="complete", priors=priors).fit(seed=1).summary()
+    assert found["mean"][0] == pytest.approx(7 / 20, abs=0.01)

@@ -186,3 +186,48 @@ def test_the_effects_figure_shows_the_predictions():
     fit = examples.fit("regression")
     x, y = fit.plot("effects").axes[0].lines[0].get_data()
     assert np.asarray(y) == pytest.approx(fit.predict({"x": x})["mean"].to_numpy())
+
+
+def assert_alike(fit, other):
+    ours, theirs = fit.summary(), other.summary()
+    assert (abs(ours["mean"] - theirs["mean"]) < 0.3 * theirs["sd"]).all()
+
+
+@pytest.mark.parametrize(
+    "priors", [{"x": "half_normal(1)"}, {"x": "normal(1, 1)"}, {"Intercept": "normal(900, 900)"}]
+)
+def test_a_wide_prior_whose_mean_overflows_changes_nothing(priors):
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame({"x": rng.uniform(200, 3000, 200), "site": np.arange(200) % 10})
+    table["y"] = rng.poisson(np.exp(0.5 + 0.0004 * table.x + rng.normal(0, 0.3, 10)[table.site]))
+    assert_alike(fitted(table, family="poisson", priors=priors), fitted(table, family="poisson"))
+
+
+def test_a_gamma_prior_of_tiny_shape_gives_the_classical_sigma():
+    table = ecobayes.simulate.regression(40, seed=1)
+    fit = fitted(table, "y ~ x", priors={"sigma": "gamma(0.001, 0.001)"})
+    squares = np.polyfit(table.x, table.y, 1, full=True)[1][0]
+    shares = stats.chi2(38).cdf(squares / pooled(fit, "sigma") ** 2)
+    assert stats.kstest(shares, "uniform").statistic < 0.05
+
+
+@pytest.fixture(scope="module")
+def reciprocal():
+    rng = np.random.default_rng(1)
+    x = rng.uniform(-1, 1, 200)
+    return pd.DataFrame({"x": x, "y": rng.gamma(5, 1 / (1 + 0.5 * x) / 5)})
+
+
+def test_the_inverse_link_takes_a_prior_about_zero_and_says_where_it_gives_no_mean(reciprocal):
+    options = {"formula": "y ~ x", "family": "gamma", "link": "inverse"}
+    fit = fitted(reciprocal, **options, priors={"Intercept": "normal(0, 5)"})
+    assert_alike(fit, fitted(reciprocal, **options))
+    with pytest.warns(ecobayes.FitWarning, match=r"of 1 row \(first: row 1\)") as caught:
+        predicted = fit.predict(pd.DataFrame({"x": [0, -5, np.nan]}))
+    assert caught[0].filename == __file__
+    assert predicted["mean"].tolist() == pytest.approx([1, np.nan, np.nan], abs=0.1, nan_ok=True)
+
+
+def test_the_inverse_link_refuses_terms_that_cannot_give_a_positive_mean(reciprocal):
+    with pytest.raises(ecobayes.DataError, match="intercept"):
+        fitted(reciprocal, "y ~ 0 + x", family="gamma", link="inverse")

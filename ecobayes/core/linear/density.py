@@ -115,16 +115,16 @@ def _coefficient_inputs(
     means, sds, held, normal = np.zeros(size), np.ones(size), np.zeros(size), np.ones(size)
     data: dict[str, Any] = {}
     kinds: list[tuple[Any, ...]] = []
-    free = np.ones(size)
+    free, held_as_given = np.ones(size), np.zeros(size)
     for j, name in enumerate(predictor.names):
         prior, as_rate = priors[name], predictor.as_rate and j == 0
         link = LINKS["logit" if as_rate else "identity"].forward
         if prior.fixed:
-            held[j], free[j] = link(prior.arguments[0]), 0
+            held_as_given[j], held[j], free[j] = prior.arguments[0], link(prior.arguments[0]), 0
         elif prior.name == "normal" and not as_rate:
             means[j], sds[j] = prior.arguments
         else:
-            low, means[j], high = link(prior.quantile(np.array([0.16, 0.5, 0.84])))
+            low, means[j], high = link(prior.landmark(np.array([0.16, 0.5, 0.84])))
             sds[j], normal[j], bounds = (high - low) / 2, 0, link(np.array(prior.bounds))
             if as_rate and not prior.user:  # a flat prior does not pull the rate towards a half
                 means[j] = link((response.y.sum() + 0.5) / (response.known["trials"].sum() + 1))
@@ -133,7 +133,7 @@ def _coefficient_inputs(
             kinds.append((prior.name, *map(math.isfinite, bounds), as_rate))
     design = predictor.design[rows] @ report
     data |= {"prior_means": means, "prior_sds": sds, "prior_is_normal": normal}
-    data |= {"report": report * free, "report_held": report @ held}
+    data |= {"report": report * free, "report_held": report @ held_as_given}
     return data, tuple(kinds), design * free, predictor.offset[rows] + design @ held
 
 

@@ -13,7 +13,9 @@ from scipy import optimize, sparse
 from scipy.sparse.linalg import splu
 
 from ecobayes.core.density import Array
+from ecobayes.core.families import LINKS
 from ecobayes.core.linear.predictor import Grouping, Response
+from ecobayes.core.messages import DataError
 from ecobayes.core.priors import Prior
 
 MOST_STEPS = 40
@@ -87,13 +89,13 @@ class Mode:
     priors: Mapping[str, Prior]  # of the family's parameters
 
     def __post_init__(self) -> None:
-        self.parameters = {name: float(p.quantile(0.5)) for name, p in self.priors.items()}
+        self.parameters = {name: float(p.landmark(0.5)) for name, p in self.priors.items()}
         self.sd_limits = [
-            np.array([prior.quantile(np.array([1e-4, 0.3, 0.999])) for prior in priors]).clip(1e-9)
+            np.array([prior.landmark(np.array([1e-4, 0.3, 0.999])) for prior in priors]).clip(1e-9)
             for priors in self.sd_priors
         ]
         self.covariances = [np.diag(limits[:, 1] ** 2) for limits in self.sd_limits]
-        self.coefficients = np.zeros(self.design.shape[1])
+        self.coefficients = self._start()
         self.effects = [np.zeros((len(g.levels), len(g.terms))) for g in self.groupings]
         self.inner = [
             [j for j in range(k + 1, len(self.groupings)) if nested(self.groupings[j], grouping)]
@@ -101,7 +103,7 @@ class Mode:
         ]
         self.eta = self.offset
         searches = {
-            name: (prior.scipy.logpdf, np.log(prior.quantile(np.array([1e-10, 0.9999]))))
+            name: (prior.scipy.logpdf, np.log(prior.landmark(np.array([1e-10, 0.9999]))))
             for name, prior in self.priors.items()
             if not prior.fixed
         }
@@ -134,6 +136,19 @@ class Mode:
     def own_eta(self, eta: Array) -> Array:
         """Each observation's linear predictor, on the family's own link."""
         return self.response.family.relink(eta, self.response.link)[self.cell]
+
+    def _start(self) -> Array:
+        """A flat fit. At the means of a user's priors, the response's mean may overflow."""
+        link = self.response.link
+        level = LINKS[link].forward(self.response.rough_means().mean())
+        for wanted in (level - self.offset, np.full_like(self.offset, level - self.offset.min())):
+            coefficients = np.linalg.lstsq(self.design, wanted)[0]
+            if link != "inverse" or (self.offset + self.design @ coefficients > 0).all():
+                return coefficients
+        raise DataError(
+            "With link='inverse', these terms do not give every row a positive mean. "
+            "Give the formula an intercept that is not fixed, or use link='log'."
+        )
 
     def _scales(self) -> Array:
         sds = [np.sqrt(np.diag(covariance)) for covariance in self.covariances]

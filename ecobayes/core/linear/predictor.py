@@ -145,6 +145,14 @@ class Response:
     def arguments(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
         return with_known(parameters, self.known)
 
+    def rough_means(self) -> Array:
+        """Each row's mean, judged from that row alone and kept within the link's range."""
+        if self.family.support == "successes":
+            return (self.y + 0.5) / (self.known["trials"] + 1)
+        if self.family.support == "real" and self.link == "log":
+            return self.y.clip(np.abs(self.y).mean() / 100)
+        return self.y + 0.5 * self.family.counts
+
 
 def spread(column: Array) -> float:
     """A column's SD; half its range if it has two values, so that a rare level is no different."""
@@ -174,14 +182,18 @@ class Draws:
     def __len__(self) -> int:
         return len(self.coefficients)
 
-    def eta(self, rows: Any = slice(None)) -> Array:
-        """(sample, row), on the family's own link."""
+    def linear(self, rows: Any = slice(None)) -> Array:
+        """(sample, row), on the link that the user chose."""
         predictor = self.predictor
         eta = self.coefficients @ predictor.design[rows].T + predictor.offset[rows]
         for grouping, effects in zip(predictor.groupings, self.effects, strict=True):
             for effect, column in zip(effects, grouping.values.T, strict=True):
                 eta += effect[:, grouping.codes[rows]] * column[rows]
-        return self.response.family.relink(eta, self.response.link)
+        return eta
+
+    def eta(self, rows: Any = slice(None)) -> Array:
+        """(sample, row), on the family's own link."""
+        return self.response.family.relink(self.linear(rows), self.response.link)
 
     def arguments(self, rows: Any = slice(None)) -> dict[str, Array]:
         """The family's arguments."""

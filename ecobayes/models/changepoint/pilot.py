@@ -56,7 +56,7 @@ class Pilot:
         if records.network:
             self.priors["site_trend_sd"] = given[records.site_trend_sd]
         self.start: dict[str, Any] = {
-            name: prior.arguments[0] / 3 if prior.name == "half_normal" else prior.quantile(0.5)
+            name: prior.arguments[0] / 3 if prior.name == "half_normal" else prior.landmark(0.5)
             for name, prior in self.priors.items()
             if name in (*GAUSSIAN, *records.family.parameters, "changepoint", "changepoint_sd")
         }

@@ -64,24 +64,14 @@ def coefficient_names(records: Records) -> list[str]:
 
 
 def for_records(records: Records, given: Mapping[str, Any] | None) -> dict[str, Prior]:
-    priors = resolve(_defaults(records), given)
+    may_vanish = ("baseline_sd", "changepoint_sd", records.site_trend_sd)
+    priors = resolve(_defaults(records), given, may_vanish)
     for name, prior in priors.items():
         if name in coefficient_names(records) and prior.name not in ("normal", "fixed"):
             raise ValueError(
                 f"The prior for {name!r} must be a number or 'normal(mean, sd)', because the "
                 "change-point model integrates its coefficients out."
             )
-        if (
-            prior.fixed
-            and prior.arguments[0] in prior.domain
-            and name
-            not in (
-                "baseline_sd",
-                "changepoint_sd",
-                records.site_trend_sd,
-            )
-        ):
-            raise ValueError(f"{name!r} cannot be held at {prior.arguments[0]:g}, its limit.")
         if prior.cut and np.ptp(prior.scipy.cdf(prior.cut)) < 1e-9:
             raise ValueError(
                 f"The prior {prior} gives {name!r} almost no chance of lying between "

@@ -61,7 +61,7 @@ def family_parameters(
         prior = sum(distribution.logpdf(own[name]) for name, distribution in free.items())
         return -float(family.logp(y, some, **own).sum() / len(some) + prior + logs.sum())
 
-    bounds = [np.log(priors[name].quantile(np.array([1e-7, 0.9999]))) for name in free]
+    bounds = [np.log(priors[name].landmark(np.array([1e-7, 0.9999]))) for name in free]
     first_guess = np.log([start[name] for name in free])
     found = optimize.minimize(cost, first_guess, method="Nelder-Mead", bounds=bounds, tol=0.02)
     return dict(zip(free, np.exp(found.x).tolist(), strict=True))

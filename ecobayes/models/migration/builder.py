@@ -97,7 +97,9 @@ def migration(
     if matrix.size:
         coding.refuse_collinear(matrix, coding.names(spec["covariates"]))
     arrays["covariates"] = xr.DataArray(matrix, dims=("group", "covariate"))
-    return Migration(arrays, spec, resolve(default_priors(arrays, spec), priors), tuple(notes))
+    defaults = default_priors(arrays, spec)
+    level_sds = [name for name in defaults if "_sd:" in name]
+    return Migration(arrays, spec, resolve(defaults, priors, level_sds), tuple(notes))
 
 
 def _covariate_columns(

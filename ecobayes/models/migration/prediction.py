@@ -1,6 +1,5 @@
 """Timing of herd-years seen or not, and the groups that ArviZ's checks need."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
@@ -11,7 +10,7 @@ import xarray as xr
 
 from ecobayes.core import columns, covariates, effects, summaries, values
 from ecobayes.core.density import Array
-from ecobayes.core.messages import DataError, FitWarning, within_limit
+from ecobayes.core.messages import DataError, warn, within_limit
 from ecobayes.core.summaries import SAMPLE, pooled
 from ecobayes.models.migration import inputs, layout, results, second_stage, timing
 from ecobayes.models.migration.inputs import YEAR
@@ -49,12 +48,10 @@ def predict(
             able &= asked[name].isin(dated[name]).to_numpy()
     able = able & ~np.isnan(matrix).any(axis=1)
     if table is not None and not able.all():
-        warnings.warn(
+        warn(
             f"No dates can be given for {values.rows(pd.Series(~able, table.index))}. Either a "
             "value is missing, or that herd-year had only residents, or it is new and the fit "
-            "pools too few herds or years to say how they vary.",
-            FitWarning,
-            stacklevel=4,
+            "pools too few herds or years to say how they vary."
         )
     names = [f"{date}_{part}" for date in DATES for part in ("mean", "sd", "lower", "upper")]
     result = asked.reset_index(drop=True).reindex(columns=["herd", "year", *names])

@@ -63,11 +63,7 @@ def rates(
     defaults = predictor.priors(0.0, 1.0) | {"mean_rate": Prior("uniform", SHARE, SHARE)}
     if pooling == "partial":
         defaults["concentration"] = Prior("pareto", (1.0, 0.5), POSITIVE)
-    resolved = resolve(defaults, priors)
-    for name in ("mean_rate", "concentration"):
-        prior = resolved.get(name)
-        if prior and prior.fixed and prior.arguments[0] in prior.domain:
-            raise ValueError(f"{name} cannot be held at {prior.arguments[0]:g}.")
+    resolved = resolve(defaults, priors, may_vanish=sds)
     notes += linear.checks.few_groups(predictor.groupings)
     if spec["covariates"]:
         notes += linear.checks.separation(predictor, model.response)

@@ -70,19 +70,16 @@ def regression(
     notes += linear.checks.separation(predictor, response)
     notes += checks.collinearity(predictor, coding, sources)
     notes += linear.checks.few_groups(predictor.groupings)
-    resolved = resolve(_default_priors(predictor, response), priors)
+    may_vanish = [name for grouping in predictor.groupings for name in grouping.named("sd")]
+    may_vanish += ["zero_inflation"] if se is None else ["sigma"]
+    resolved = resolve(_default_priors(predictor, response), priors, may_vanish)
     return Regression(arrays, spec, resolved, tuple(notes))
 
 
 def _default_priors(predictor: Predictor, response: Response) -> dict[str, Prior]:
     """Weak priors, scaled to the response as the link sees it."""
     y, family = response.y, response.family
-    means = y + 0.5 * family.counts
-    if family.support == "successes":
-        means = (y + 0.5) / (response.known["trials"] + 1)
-    elif family.support == "real" and response.link == "log":
-        means = y.clip(np.abs(y).mean() / 100)
-    linked = LINKS[response.link].forward(means) - predictor.offset
+    linked = LINKS[response.link].forward(response.rough_means()) - predictor.offset
     scale = max(linked.std(), 0.0 if response.link in ("identity", "inverse") else 1.0)
     noise = y.std() if family.support == "real" and response.link == "log" else scale
     se = np.median(response.known.get("se", 0))

@@ -10,7 +10,7 @@ from ecobayes.core import values
 from ecobayes.core.density import Array
 from ecobayes.core.linear import Draws
 from ecobayes.core.linear.results import lookup
-from ecobayes.core.messages import DataError
+from ecobayes.core.messages import DataError, count, warn
 from ecobayes.core.summaries import intervals_in_blocks
 from ecobayes.models.regression import design, inputs
 
@@ -36,12 +36,21 @@ def predict(
         known = _known(model, rows) if noise else {}
         response = replace(response, y=np.zeros(len(rows)), known=known)
     draws = Draws(predictor, response, lookup(fit), rng)
+    unbounded = np.zeros(len(index), bool)
 
     def block(rows: slice) -> Array:
+        if response.link == "inverse":
+            unbounded[rows] = (draws.linear(rows) <= 0).any(axis=0)
         with np.errstate(invalid="ignore"):  # a missing predictor gives a missing prediction
             return draws.observations(rng, rows) if noise else draws.expected(rows)
 
     result = intervals_in_blocks(block, len(index), len(draws), prob)
+    if unbounded.any():
+        warn(
+            f"With link='inverse', the fit puts no upper limit on the mean of "
+            f"{count(unbounded.sum(), 'row')} (first: row {index[unbounded][0]}), so some of the "
+            "prediction is missing. link='log' always gives a mean."
+        )
     return result[["mean", "sd", "lower", "upper"]].set_axis(index)
 
 
