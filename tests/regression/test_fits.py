@@ -35,6 +35,13 @@ def test_eight_groups_that_hardly_differ_give_no_divergences():
     assert fit.recipe["sampling"]["tune"] == fit.model.effort().tune  # at the first attempt
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_three_groups_that_nearly_tell_a_predictor_converge_at_the_first_attempt(seed):
+    birds = ecobayes.datasets.penguins()
+    fit = ecobayes.regression(birds, "body_mass_g ~ sex + species + (1 | island)").fit(seed=seed)
+    assert fit.recipe["sampling"]["tune"] == fit.model.effort().tune
+
+
 def test_raw_years_in_an_interaction_and_a_square_are_not_shrunk():
     table = ecobayes.simulate.regression(400, 20, slope=0, site_sd=0, seed=1)
     table = table.assign(year=1990.0 + np.arange(400) // 20, treated=np.arange(400) // 2 % 2)

@@ -42,6 +42,7 @@ def density(
     The graph gives one eta for each cell. With `merge`, rows that share an eta share a cell.
     """
     from ecobayes.core.linear.mode import Mode
+    from ecobayes.core.linear.whitening import coefficient_axes
 
     groupings = _coarse_to_fine(predictor)
     # Sorted, so that the order of the rows cannot change a draw.
@@ -72,10 +73,10 @@ def density(
         cell,
         {name: priors[name] for name in response.family.parameters},
     )
-    axes, shares, prior_share = _whitening(mode)
+    axes, scaling = coefficient_axes(mode)
     axes = sds[:, None] * basis @ axes
     centre = means + sds * (basis @ mode.coefficients)
-    data |= {"centre": centre, "axes": axes, "shares": shares, "prior_share": prior_share}
+    data |= {"centre": centre, "axes": axes, **scaling}
     data |= {"design": design.T, "offset": offset, "widths": np.linalg.norm(axes, axis=1)}
     data |= _typical_rows(mode)
 
@@ -137,36 +138,6 @@ def _coefficient_inputs(
     return data, tuple(kinds), design * free, predictor.offset[rows] + design @ held
 
 
-def _sources(mode: "Mode", loadings: Array, among: range | list[int]) -> list[Array]:
-    """The covariance of `loadings.T @ rows` that is due to noise, and to each group SD."""
-    from ecobayes.core.linear.mode import totals
-
-    sources = [loadings.T @ (loadings / mode.weights[:, None])]
-    for k, grouping in enumerate(mode.groupings):
-        sums = totals(grouping, grouping.values, loadings) * (k in among)
-        variances = np.diag(mode.covariances[k])
-        sources += [variance * s @ s.T for variance, s in zip(variances, sums, strict=True)]
-    return sources
-
-
-def _shares(mode: "Mode", parts: Array) -> Array:
-    """Weights on the noise and the group variances that give 1 at the mode."""
-    variances = np.concatenate([[1.0], *map(np.diag, mode.covariances)])
-    parts = parts + 1e-100
-    return parts / parts.sum(axis=-1, keepdims=True) / variances
-
-
-def _whitening(mode: "Mode") -> tuple[Array, Array, Array]:
-    """Axes of unit posterior SD; how each one's variance follows the SDs; its prior's share."""
-    axes = np.linalg.inv(np.linalg.cholesky(mode.precision)).T
-    sources = _sources(mode, mode.design_loadings @ axes, range(len(mode.groupings)))
-    # Turn the axes until each is mostly one source's.
-    _, turn = np.linalg.eigh(sum((i + 1) * source for i, source in enumerate(sources)))
-    parts = np.column_stack([np.diag(turn.T @ source @ turn) for source in sources])
-    axes = axes @ turn
-    return axes, _shares(mode, parts.clip(0)), np.diag(axes.T @ mode.penalty @ axes).clip(0, 1)
-
-
 def _typical_rows(mode: "Mode") -> dict[str, Any]:
     """A few rows that show how the data's precision follows the family's parameters."""
     response, eta = mode.response, mode.own_eta(mode.eta)
@@ -179,12 +150,13 @@ def _typical_rows(mode: "Mode") -> dict[str, Any]:
 def _grouping_inputs(
     mode: "Mode", k: int, design: Array, means: Array
 ) -> tuple[dict[str, Any], dict[str, Any]]:
+    from ecobayes.core.linear import whitening
     from ecobayes.core.linear.mode import totals
 
     grouping, loadings = mode.groupings[k], mode.loadings(k)
     crossed = [j for j in range(k + 1, len(mode.groupings)) if j not in mode.inner[k]]
     left = mode.working + design @ means - sum(map(mode.contribution, crossed))
-    size, parts = len(grouping.terms), _sources(mode, loadings[:, :1], mode.inner[k])
+    size, parts = len(grouping.terms), whitening.sources(mode, loadings[:, :1], mode.inner[k])
     data = {
         "codes": grouping.codes,
         "values": grouping.values.T,
@@ -192,7 +164,7 @@ def _grouping_inputs(
         "information": totals(grouping, loadings, grouping.values),
         "score": totals(grouping, loadings, left[:, None])[:, 0],
         "coupling": totals(grouping, loadings, design).swapaxes(0, 1),
-        "shares": _shares(mode, np.ravel(parts)),
+        "shares": whitening.shares(mode, np.ravel(parts)),
     }
     start: dict[str, Any] = {"z": np.zeros((size, len(grouping.levels)))}
     if size == 1:

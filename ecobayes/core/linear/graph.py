@@ -58,7 +58,8 @@ def predictor(
 def _coefficients(own_priors: Any, data: Mapping[str, Tensor], variances: Tensor) -> Tensor:
     whitened = pm.Flat("whitened", shape=data["centre"].shape)
     share = data["prior_share"]
-    precision = share + (1 - share) / (data["shares"] * variances).sum(axis=1)
+    levelled = variances / (1 + data["levelling"] * variances / variances[0])
+    precision = share + (1 - share) / (data["shares"] * levelled).sum(axis=1)
     coefficients = data["centre"] + (data["axes"] * (whitened / pt.sqrt(precision))).sum(axis=1)
     distance = (coefficients - data["prior_means"]) / data["prior_sds"]
     logp = -0.5 * (data["prior_is_normal"] * distance**2 + pt.log(precision)).sum()

@@ -4,7 +4,7 @@ It only tells the sampler where to look and how far to step. A poor one costs ti
 no result.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -132,6 +132,19 @@ class Mode:
             [self.groupings[j] for j in inner], [self.covariances[j] for j in inner], self.weights
         )
         return smoother.loadings(self.groupings[k].values)
+
+    def variances(self) -> Array:
+        """Of the noise, which is 1 here, and of each grouping's terms."""
+        return np.concatenate([[1.0], *map(np.diag, self.covariances)])
+
+    def precisions_at(self, times: float) -> Iterator[Array]:
+        """The coefficients' precision from the data, with each group variance in turn so raised."""
+        for k, covariance in enumerate(self.covariances):
+            for added in np.diag((times - 1) * np.diag(covariance)):
+                raised = list(self.covariances)
+                raised[k] = covariance + np.diag(added)
+                smoother = Smoother(self.groupings, raised, self.weights)
+                yield smoother.loadings(self.design).T @ self.design
 
     def own_eta(self, eta: Array) -> Array:
         """Each observation's linear predictor, on the family's own link."""
