@@ -10,7 +10,7 @@ from ecobayes.core import values
 from ecobayes.core.density import Array
 from ecobayes.core.linear import Draws
 from ecobayes.core.linear.results import lookup
-from ecobayes.core.messages import DataError, count, warn
+from ecobayes.core.messages import DataError, warn
 from ecobayes.core.summaries import intervals_in_blocks
 from ecobayes.models.regression import design, inputs
 
@@ -47,9 +47,9 @@ def predict(
     result = intervals_in_blocks(block, len(index), len(draws), prob)
     if unbounded.any():
         warn(
-            f"With link='inverse', the fit puts no upper limit on the mean of "
-            f"{count(unbounded.sum(), 'row')} (first: row {index[unbounded][0]}), so some of the "
-            "prediction is missing. link='log' always gives a mean."
+            "With link='inverse', the fit puts no upper limit on the mean of "
+            f"{values.rows(pd.Series(unbounded, index))}, so some of the prediction is missing. "
+            "link='log' always gives a mean."
         )
     return result[["mean", "sd", "lower", "upper"]].set_axis(index)
 
