@@ -7,7 +7,7 @@ unconstrained one. Any table gives the same posterior, and a good one makes it q
 import numpy as np
 
 from ecobayes.core.density import Array, Tensor
-from ecobayes.core.families import maths
+from ecobayes.core.maths import maths
 from ecobayes.core.priors import POSITIVE, Prior
 
 STEP = 0.5

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ecobayes.core.density import Array, Tensor
-from ecobayes.core.families import maths
+from ecobayes.core.maths import maths
 from ecobayes.core.messages import count, listing, warn
 from ecobayes.core.values import Label
 

@@ -1,73 +1,16 @@
 """Response distributions, each written once for graphs (PyTensor) and for draws (NumPy)."""
 
-import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from ecobayes.core.density import Array, Tensor
+from ecobayes.core.links import LINKS, RELINK
+from ecobayes.core.maths import maths
 from ecobayes.core.priors import POSITIVE, Prior
-
-
-def maths(*values: Tensor) -> Any:
-    """The functions that suit the values: PyTensor's if any is symbolic, or else NumPy's."""
-    if any(hasattr(value, "owner") for value in values):
-        import pytensor.tensor as pt
-
-        return pt
-    return _numeric()
-
-
-@functools.cache
-def _numeric() -> Any:
-    from scipy import special
-
-    extra = {name: getattr(special, name) for name in ("gammaln", "erfc", "psi", "logit", "ndtri")}
-    extra |= {"sigmoid": special.expit, "softplus": lambda x: np.logaddexp(0, x)}
-    return SimpleNamespace(**vars(np), **extra)
-
-
-@dataclass(frozen=True)
-class Link:
-    """Takes a mean to the linear predictor eta, and back."""
-
-    forward: Callable[[Any], Array]
-    inverse: Callable[[Any], Array]
-
-
-LINKS = {
-    "identity": Link(lambda mean: mean, lambda eta: eta),
-    "log": Link(np.log, np.exp),
-    "logit": Link(lambda mean: maths().logit(mean), lambda eta: maths().sigmoid(eta)),
-    "probit": Link(lambda mean: maths().ndtri(mean), lambda eta: maths().erfc(-eta / 2**0.5) / 2),
-    "cloglog": Link(lambda mean: np.log(-np.log1p(-mean)), lambda eta: -np.expm1(-np.exp(eta))),
-    "inverse": Link(lambda mean: 1 / mean, lambda eta: 1 / eta),
-}
-
-
-def _logit_from_probit(eta: Tensor) -> Tensor:
-    m = maths(eta)
-    x = m.clip(eta, -35, 35) / math.sqrt(2)
-    return m.log(m.erfc(-x)) - m.log(m.erfc(x))
-
-
-def _logit_from_cloglog(eta: Tensor) -> Tensor:
-    m = maths(eta)
-    hazard = m.exp(m.clip(eta, -300, 30))
-    return hazard + m.log(-m.expm1(-hazard))
-
-
-# (a family's own link, another link): from eta on the other to eta on its own.
-RELINK: dict[tuple[str, str], Callable[[Tensor], Tensor]] = {
-    ("logit", "probit"): _logit_from_probit,
-    ("logit", "cloglog"): _logit_from_cloglog,
-    ("identity", "log"): lambda eta: maths(eta).exp(eta),
-    ("log", "inverse"): lambda eta: -maths(eta).log(eta),
-}
 
 
 @dataclass(frozen=True)

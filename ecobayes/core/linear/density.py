@@ -16,8 +16,8 @@ import xarray as xr
 from ecobayes.core import bends
 from ecobayes.core.density import Array, Density
 from ecobayes.core.effort import Effort
-from ecobayes.core.families import LINKS
 from ecobayes.core.linear.predictor import Grouping, Predictor, Response
+from ecobayes.core.links import LINKS
 from ecobayes.core.priors import REAL, Prior
 from ecobayes.core.summaries import SAMPLE, scalars, stored
 

@@ -13,8 +13,8 @@ from scipy import optimize, sparse
 from scipy.sparse.linalg import splu
 
 from ecobayes.core.density import Array
-from ecobayes.core.families import LINKS
 from ecobayes.core.linear.predictor import Grouping, Response
+from ecobayes.core.links import LINKS
 from ecobayes.core.messages import DataError
 from ecobayes.core.priors import Prior
 

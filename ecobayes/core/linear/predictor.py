@@ -9,7 +9,8 @@ import numpy as np
 
 from ecobayes.core.density import Array
 from ecobayes.core.effects import correlation_factor
-from ecobayes.core.families import FAMILIES, LINKS, Family, with_known
+from ecobayes.core.families import FAMILIES, Family, with_known
+from ecobayes.core.links import LINKS
 from ecobayes.core.priors import POSITIVE, Prior
 from ecobayes.core.values import Label
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ecobayes.core import bends
 from ecobayes.core.density import Array
-from ecobayes.core.families import LINKS
+from ecobayes.core.links import LINKS
 from ecobayes.core.priors import Prior
 
 CELLS = 80

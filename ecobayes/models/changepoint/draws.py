@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ecobayes.core.density import Array, Tensor
-from ecobayes.core.families import maths
+from ecobayes.core.maths import maths
 from ecobayes.core.summaries import pooled, shown
 from ecobayes.models.changepoint import mean
 from ecobayes.models.changepoint.records import Records

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ecobayes.core.density import Tensor
-from ecobayes.core.families import maths
+from ecobayes.core.maths import maths
 
 # Each shape's coefficients. Slope covariates and `after_break` site trends act on the last.
 SHAPES = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ecobayes.core.density import Array, Tensor
-from ecobayes.core.families import maths
+from ecobayes.core.maths import maths
 from ecobayes.models.migration.cells import cube_root_normal
 
 # Effects add to the first and multiply the others.

@@ -13,9 +13,10 @@ import pandas as pd
 from ecobayes.core import effects, values
 from ecobayes.core.columns import has, named_column
 from ecobayes.core.density import Array
-from ecobayes.core.families import FAMILIES, LINKS, beta_shapes
+from ecobayes.core.families import FAMILIES, beta_shapes
 from ecobayes.core.linear import Draws, Predictor
 from ecobayes.core.linear.results import lookup
+from ecobayes.core.links import LINKS
 from ecobayes.core.messages import DataError, listing
 from ecobayes.core.summaries import BLOCK_VALUES, intervals, intervals_in_blocks
 from ecobayes.models.rates import unpooled

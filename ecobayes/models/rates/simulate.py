@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ecobayes.core.families import LINKS, draw_beta
+from ecobayes.core.families import draw_beta
+from ecobayes.core.links import LINKS
 from ecobayes.core.messages import whole_number
 
 

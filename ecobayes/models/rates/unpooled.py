@@ -6,7 +6,8 @@ import numpy as np
 import xarray as xr
 
 from ecobayes.core.density import Array
-from ecobayes.core.families import FAMILIES, LINKS
+from ecobayes.core.families import FAMILIES
+from ecobayes.core.links import LINKS
 from ecobayes.core.predictive import PRIOR_DRAWS, by_row, refuse_large
 from ecobayes.core.priors import Prior
 from ecobayes.core.summaries import pooled

@@ -8,8 +8,9 @@ import numpy as np
 
 from ecobayes.core import linear
 from ecobayes.core.columns import as_table, named_column
-from ecobayes.core.families import FAMILIES, LINKS
+from ecobayes.core.families import FAMILIES
 from ecobayes.core.linear import Predictor, Response, rounded
+from ecobayes.core.links import LINKS
 from ecobayes.core.messages import choose, within_limit
 from ecobayes.core.priors import Prior, resolve
 from ecobayes.models.regression import checks, design, inputs
