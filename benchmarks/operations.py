@@ -19,7 +19,7 @@ import pandas as pd
 
 import ecobayes
 from ecobayes import simulate
-from ecobayes.core.families import FAMILIES
+from ecobayes.families.likelihoods import FAMILIES
 
 SHAPES = ("two_slopes", "step", "linear", "constant")
 STEPS = ["fit", "print", "summary", "predict", "plot", "report", "save", "load"]

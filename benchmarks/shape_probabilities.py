@@ -15,9 +15,9 @@ import pandas as pd
 from trials import Trial, changepoint
 
 import ecobayes
-from ecobayes.core import evidence
-from ecobayes.core.compiled import single_threaded
 from ecobayes.models.changepoint import pilot
+from ecobayes.sampling import evidence
+from ecobayes.sampling.compiled import single_threaded
 
 TRUE_SHAPES = ("constant", "linear", "hockey_stick")
 FAMILIES = ("gaussian", "student_t", "poisson", "negative_binomial")

@@ -1,16 +1,16 @@
 """Ready-made hierarchical Bayesian models for ecologists."""
 
 from ecobayes import datasets, simulate
-from ecobayes.core import reticulate
-from ecobayes.core.batch import fit_many
-from ecobayes.core.comparison import compare
-from ecobayes.core.fit import Fit, load
-from ecobayes.core.messages import DataError, FitWarning
-from ecobayes.core.model import Model
+from ecobayes.batch import fit_many
+from ecobayes.messages import DataError, FitWarning
 from ecobayes.models.changepoint.builder import changepoint
 from ecobayes.models.migration.builder import migration
+from ecobayes.models.model import Model
 from ecobayes.models.rates.builder import rates
 from ecobayes.models.regression.builder import regression
+from ecobayes.r import reticulate
+from ecobayes.results.comparison import compare
+from ecobayes.results.fit import Fit, load
 
 __all__ = [
     "DataError",

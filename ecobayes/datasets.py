@@ -4,8 +4,8 @@ import contextlib
 
 import pandas as pd
 
-from ecobayes.core.files import cache_folder, replacing
-from ecobayes.core.sources import download, shipped
+from ecobayes.files import cache_folder, replacing
+from ecobayes.tables.sources import download, shipped
 
 GITHUB = "https://raw.githubusercontent.com"
 LILAC = (

@@ -10,6 +10,7 @@ import pytest
 import ecobayes
 
 ROOT = Path(__file__).parents[1]
+SHARED = re.compile(r"ecobayes\.(files|tables)")
 # Each vignette runs beside the tests of its model, which have compiled most of what it needs.
 GROUPS = {"first_fit": "changepoint", "lilac": "changepoint", "going_further": "regression"}
 VIGNETTES = [
@@ -49,7 +50,7 @@ def test_every_public_name_has_an_example():
     public = {name: getattr(ecobayes, name) for name in ecobayes.__all__}
     for module in (public.pop("datasets"), public.pop("simulate")):
         functions = inspect.getmembers(module, inspect.isfunction)
-        ours = [f for name, f in functions if name[0] != "_" and ".core." not in f.__module__]
+        ours = [f for name, f in functions if name[0] != "_" and not SHARED.search(f.__module__)]
         public |= {f"{module.__name__}.{function.__name__}": function for function in ours}
     methods = (
         "summary plot predict check draws report with_predictive save model recipe convergence"

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import ecobayes
-from ecobayes.core.model import Model
+from ecobayes.models.model import Model
 
 pytestmark = pytest.mark.xdist_group("changepoint")
 

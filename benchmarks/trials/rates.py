@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import special
 
 import ecobayes
-from ecobayes.core.summaries import pooled
+from ecobayes.results.summaries import pooled
 
 KINDS = [{}, {"covariates": "x"}, {"covariates": "x", "groups": "group"}]
 
@@ -30,7 +30,7 @@ def simulate(trial, options):
     table["successes"] = rng.binomial(trials, rate)
 
     def unit_rate(fit):
-        from ecobayes.models.rates.results import UnitRates
+        from ecobayes.models.rates.tables import UnitRates
 
         drawn = UnitRates(fit.model, fit, fit.rng()).draw(np.arange(1))
         return drawn.reshape(pooled(fit, "mean_rate").shape)

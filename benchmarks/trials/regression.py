@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import ecobayes
-from ecobayes.core.families import FAMILIES
+from ecobayes.families.likelihoods import FAMILIES
 from trials import observe
 
 INTERCEPTS, SLOPES, CROSSED = " + (1 | site)", " + (x | site)", " + (1 | site) + (1 | year)"

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ecobayes.core.density import Array
+from ecobayes.maths import Array
 
 # Longer gaps count as this long, which bounds the number of terms in `table`.
 LONGEST_GAP = 20

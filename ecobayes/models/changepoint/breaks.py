@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from ecobayes.core import bends
-from ecobayes.core.density import Array
-from ecobayes.core.links import LINKS
-from ecobayes.core.priors import Prior
+from ecobayes.families.links import LINKS
+from ecobayes.maths import Array
+from ecobayes.priors import Prior
+from ecobayes.sampling import transforms
 
 CELLS = 80
 MOST_STEP_TIMES = 400
@@ -55,7 +55,7 @@ class Cells:
         # The shares are rough, so the scale follows a flatter version, spilt into the next cells.
         mass = np.convolve(shares**TRUST * widths ** (1 - TRUST), [1, 2, 1])[1:-1] * (widths > 0)
         below = np.r_[0, mass.cumsum()] / mass.sum()
-        times = np.interp(LINKS["probit"].inverse(bends.NODES), below, edges)
+        times = np.interp(LINKS["probit"].inverse(transforms.NODES), below, edges)
         return LINKS["logit"].forward((times - lower) / (upper - lower))
 
     def finer_edges(self, shares: Array, count: int) -> Array | None:

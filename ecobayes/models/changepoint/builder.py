@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ecobayes.core import columns
-from ecobayes.core.covariates import refuse_reserved
-from ecobayes.core.messages import choose
+from ecobayes.messages import choose
 from ecobayes.models.changepoint import inputs
 from ecobayes.models.changepoint.mean import BREAKLESS, NOISES, SHAPES, SITE_TRENDS
 from ecobayes.models.changepoint.model import RESERVED, ChangePoint
 from ecobayes.models.changepoint.priors import for_records
 from ecobayes.models.changepoint.records import Records
+from ecobayes.tables import columns
+from ecobayes.tables.covariates import refuse_reserved
 
 
 def changepoint(

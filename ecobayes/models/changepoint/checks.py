@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ecobayes.core.density import Array
-from ecobayes.core.messages import Note, count
-from ecobayes.core.summaries import pooled
+from ecobayes.maths import Array
+from ecobayes.messages import Note, count
 from ecobayes.models.changepoint import wording
 from ecobayes.models.changepoint.records import Records
+from ecobayes.results.summaries import pooled
 
 if TYPE_CHECKING:
-    from ecobayes.core.fit import Fit
+    from ecobayes.results.fit import Fit
 
 FAR = 5  # robust SDs from the fit
 FEW_SITES = 5

@@ -6,7 +6,7 @@ Both z and the effects run: trend coefficients, shared coefficients, site levels
 import math
 from typing import Any
 
-from ecobayes.core.density import Array
+from ecobayes.maths import Array
 from ecobayes.models.changepoint.linear import (
     BASELINE_SD,
     NOISE,

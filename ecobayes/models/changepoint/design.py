@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ecobayes.core import bends
-from ecobayes.core.density import Array, Density
-from ecobayes.core.priors import Prior
+from ecobayes.maths import Array
 from ecobayes.models.changepoint import autoregression, mean
 from ecobayes.models.changepoint.breaks import Cells
 from ecobayes.models.changepoint.records import Records
 from ecobayes.models.changepoint.structure import Structure
+from ecobayes.priors import Prior
+from ecobayes.sampling import transforms
+from ecobayes.sampling.density import Density
 
 GRAPH = "ecobayes.models.changepoint.graph"
 # A network with more distinct times than this has its trend interpolated between so many.
@@ -84,7 +85,9 @@ class Design:
             first["effects_z"] = np.zeros(afterwards.pop("effects_z"))
         if "changepoint_sd" in parameters:
             first["site_shift_z"] = np.zeros(records.sites)
-        straight = {n: bends.NODES for n in LOPSIDED if n in parameters and not parameters[n].fixed}
+        straight = {
+            n: transforms.NODES for n in LOPSIDED if n in parameters and not parameters[n].fixed
+        }
         return Density(GRAPH, structure, data, parameters, first, afterwards, straight)
 
     @cached_property

@@ -6,11 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from ecobayes.core.density import Array, Tensor
-from ecobayes.core.maths import maths
-from ecobayes.core.summaries import pooled, shown
+from ecobayes.maths import Array, Tensor, maths
 from ecobayes.models.changepoint import mean
 from ecobayes.models.changepoint.records import Records
+from ecobayes.results.summaries import pooled, shown
 
 EFFECTS = {
     "site_baseline": "site",

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ecobayes.core import covariates
-from ecobayes.core.dates import calendar_day
-from ecobayes.core.density import Array
-from ecobayes.core.printing import estimate
+from ecobayes.maths import Array
 from ecobayes.models.changepoint import tables, wording
 from ecobayes.models.changepoint.checks import FEW_SITES
 from ecobayes.models.changepoint.draws import Draws, trend_rows
 from ecobayes.models.changepoint.records import Records
+from ecobayes.results.printing import estimate
+from ecobayes.tables import covariates
+from ecobayes.tables.dates import calendar_day
 
 if TYPE_CHECKING:
-    from ecobayes.core.fit import Fit
+    from ecobayes.results.fit import Fit
 
 SUPPORTED = 0.9
 

@@ -15,12 +15,12 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from ecobayes.core import effects
-from ecobayes.core.density import Tensor
-from ecobayes.core.families import FAMILIES
+from ecobayes.families.likelihoods import FAMILIES
+from ecobayes.maths import Tensor
 from ecobayes.models.changepoint import mean, ops
 from ecobayes.models.changepoint.linear import Sums
 from ecobayes.models.changepoint.structure import LINEAR, Structure
+from ecobayes.terms import effects
 
 type Named = Mapping[str, Tensor]
 

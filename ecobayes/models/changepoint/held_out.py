@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from ecobayes.core.compiled import Compiled, single_threaded
-from ecobayes.core.density import Array
+from ecobayes.maths import Array
 from ecobayes.models.changepoint import autoregression
 from ecobayes.models.changepoint.draws import Draws, own_rows
+from ecobayes.sampling.compiled import Compiled, single_threaded
 
 if TYPE_CHECKING:
     from ecobayes.models.changepoint.pilot import Pilot

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.core import columns, covariates, dates, values
-from ecobayes.core.families import FAMILIES
-from ecobayes.core.messages import DataError, Note, count, listing, within_limit
+from ecobayes.families.likelihoods import FAMILIES
+from ecobayes.messages import DataError, Note, count, listing, within_limit
 from ecobayes.models.changepoint import seasons
 from ecobayes.models.changepoint.mean import BREAKLESS
+from ecobayes.tables import columns, covariates, dates, values
 
 RESPONSE = (
     "firstyesdoy|meanfirstyesdoy",

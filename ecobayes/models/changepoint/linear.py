@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from ecobayes.core.density import Array
+from ecobayes.maths import Array
 
 # Places in the vector of parameters.
 NOISE, BASELINE_SD, TREND_SD, YEAR_SD, YEAR_RHO, RHO, BREAK = range(7)

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from ecobayes.core.density import Tensor
-from ecobayes.core.maths import maths
+from ecobayes.maths import Tensor, maths
 
 # Each shape's coefficients. Slope covariates and `after_break` site trends act on the last.
 SHAPES = {

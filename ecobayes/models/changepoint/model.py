@@ -9,20 +9,21 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.core import summaries
-from ecobayes.core.density import Array, Density
-from ecobayes.core.effort import Effort
-from ecobayes.core.messages import Note
-from ecobayes.core.model import HeldOut, Model
+from ecobayes.maths import Array
+from ecobayes.messages import Note
 from ecobayes.models.changepoint import checks, draws, findings, prediction, tables, wording
 from ecobayes.models.changepoint.breaks import CELLS
 from ecobayes.models.changepoint.records import Records
+from ecobayes.models.model import HeldOut, Model
+from ecobayes.results import summaries
+from ecobayes.sampling.density import Density
+from ecobayes.sampling.effort import Effort
 
 if TYPE_CHECKING:
     import pymc as pm
 
-    from ecobayes.core.fit import Fit
     from ecobayes.models.changepoint.pilot import Pilot
+    from ecobayes.results.fit import Fit
 
 FEWEST_HELD_OUT = 5
 RESERVED = {

@@ -6,7 +6,7 @@ those trend columns, and `course` is what the site's own trend multiplies.
 
 from typing import Any
 
-from ecobayes.core.density import Array
+from ecobayes.maths import Array
 from ecobayes.models.changepoint.linear import (
     BASELINE_SD,
     NOISE,

@@ -11,7 +11,7 @@ from pytensor.gradient import disconnected_type
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch import numba_funcify
 
-from ecobayes.core.density import Array, Tensor
+from ecobayes.maths import Array, Tensor
 from ecobayes.models.changepoint import conditional, linear, moving
 from ecobayes.models.changepoint.linear import BREAK, YEAR_RHO, Sums, add, dot, kernel, zeros
 

@@ -11,16 +11,17 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from ecobayes.core import bends, evidence
-from ecobayes.core.compiled import Compiled
-from ecobayes.core.density import Array, Density
-from ecobayes.core.messages import DataError
-from ecobayes.core.priors import POSITIVE, Prior
+from ecobayes.maths import Array
+from ecobayes.messages import DataError
 from ecobayes.models.changepoint import draws, mean, priors, site_breaks, stand_in
 from ecobayes.models.changepoint.breaks import CELLS, Cells
 from ecobayes.models.changepoint.design import Design
 from ecobayes.models.changepoint.records import Records
 from ecobayes.models.changepoint.structure import LINEAR
+from ecobayes.priors import POSITIVE, Prior
+from ecobayes.sampling import evidence, transforms
+from ecobayes.sampling.compiled import Compiled
+from ecobayes.sampling.density import Density
 
 CELLS_AFTER_BREAK = 24  # each of these needs a fit of its own
 REFINEMENTS = 6
@@ -122,7 +123,7 @@ class Pilot:
         if name == "changepoint":
             return self.scan.cells.bend(self.scan.shares, prior)
         groups = len(self.records.years) if name == "year_sd" else self.records.sites
-        return bends.for_sd(prior, start, groups)
+        return transforms.for_sd(prior, start, groups)
 
     def cells(self) -> Cells:
         """The candidates that `density` sums over."""

@@ -10,16 +10,17 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
-from ecobayes.core import drawing, values
-from ecobayes.core.dates import calendar_day
-from ecobayes.core.messages import listing
-from ecobayes.core.summaries import intervals
+from ecobayes.messages import listing
 from ecobayes.models.changepoint import findings, tables, wording
 from ecobayes.models.changepoint.draws import Draws, own_rows, trend_rows
 from ecobayes.models.changepoint.records import Records
+from ecobayes.results import drawing
+from ecobayes.results.summaries import intervals
+from ecobayes.tables import values
+from ecobayes.tables.dates import calendar_day
 
 if TYPE_CHECKING:
-    from ecobayes.core.fit import Fit
+    from ecobayes.results.fit import Fit
 
 PANELS, MOST_PANELS = 12, 60
 FIRSTS = pd.date_range("2001-01-01", periods=12, freq="MS").day_of_year.to_numpy()

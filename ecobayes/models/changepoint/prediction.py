@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.core import columns, covariates, effects, predictive, summaries, values
-from ecobayes.core.density import Array
-from ecobayes.core.priors import Prior
+from ecobayes.maths import Array
 from ecobayes.models.changepoint import autoregression, inputs
 from ecobayes.models.changepoint.draws import Draws, Rows, own_rows, trend_rows
 from ecobayes.models.changepoint.records import Records
+from ecobayes.priors import Prior
+from ecobayes.results import predictive, summaries
+from ecobayes.tables import columns, covariates, values
+from ecobayes.terms import effects
 
 if TYPE_CHECKING:
-    from ecobayes.core.fit import Fit
+    from ecobayes.results.fit import Fit
 
 COLUMNS = ["mean", "sd", "lower", "upper"]
 

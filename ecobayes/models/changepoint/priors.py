@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ecobayes.core.priors import POSITIVE, Prior, resolve
 from ecobayes.models.changepoint.mean import SHAPES
 from ecobayes.models.changepoint.records import Records
+from ecobayes.priors import POSITIVE, Prior, resolve
 
 WIDE = 2.5
 AUTOCORRELATION = Prior("normal", (0.0, 0.25), (-1.0, 1.0))

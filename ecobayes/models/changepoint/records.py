@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ecobayes.core import covariates
-from ecobayes.core.density import Array
-from ecobayes.core.families import FAMILIES
+from ecobayes.families.likelihoods import FAMILIES
+from ecobayes.maths import Array
 from ecobayes.models.changepoint.mean import BREAKLESS, SHAPES
+from ecobayes.tables import covariates
 
 
 class Records:

@@ -5,11 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from ecobayes.core import values
-from ecobayes.core.columns import plain
-from ecobayes.core.dates import calendar_day
-from ecobayes.core.messages import Note, count, listing
+from ecobayes.messages import Note, count, listing
 from ecobayes.models.changepoint.records import far_out
+from ecobayes.tables import values
+from ecobayes.tables.columns import plain
+from ecobayes.tables.dates import calendar_day
 
 DAY_NAMES = (
     r".*(doy|dayofyear|yday|julianday|jday|ordinalday).*|(first|peak|full)?"

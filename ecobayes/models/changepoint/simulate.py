@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ecobayes.core.families import FAMILIES
-from ecobayes.core.messages import choose, whole_number
+from ecobayes.families.likelihoods import FAMILIES
+from ecobayes.messages import choose, whole_number
 from ecobayes.models.changepoint import autoregression, mean
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from ecobayes.core.density import Array
+from ecobayes.maths import Array
 from ecobayes.models.changepoint import mean
 from ecobayes.models.changepoint.design import Design
 from ecobayes.models.changepoint.draws import Draws, own_rows

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import optimize
 
-from ecobayes.core.density import Array
-from ecobayes.core.priors import Prior
+from ecobayes.maths import Array
 from ecobayes.models.changepoint.design import Design
 from ecobayes.models.changepoint.priors import within_sites
 from ecobayes.models.changepoint.records import Records
+from ecobayes.priors import Prior
 
 ROWS_FOR_PARAMETERS = 2000
 

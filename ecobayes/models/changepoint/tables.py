@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ecobayes.core.dates import calendar_day
-from ecobayes.core.density import Array
-from ecobayes.core.summaries import estimates
+from ecobayes.maths import Array
 from ecobayes.models.changepoint.draws import Draws, trend_rows
 from ecobayes.models.changepoint.mean import SHAPES
 from ecobayes.models.changepoint.records import Records
+from ecobayes.results.summaries import estimates
+from ecobayes.tables.dates import calendar_day
 
 if TYPE_CHECKING:
-    from ecobayes.core.fit import Fit
+    from ecobayes.results.fit import Fit
 
 TREND_TIMES = 200
 SITE_TREND_TIMES = 25

@@ -4,10 +4,10 @@ import datetime
 
 import numpy as np
 
-from ecobayes.core.density import Array
-from ecobayes.core.messages import count
-from ecobayes.core.printing import estimate
+from ecobayes.maths import Array
+from ecobayes.messages import count
 from ecobayes.models.changepoint.records import Records
+from ecobayes.results.printing import estimate
 
 SHAPE_NAMES = {
     "constant": "a constant level",

@@ -7,11 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.core import columns, values
-from ecobayes.core import covariates as coding
-from ecobayes.core.messages import DataError, Note, choose, count, listing, within_limit
-from ecobayes.core.priors import resolve
-from ecobayes.core.values import Label
+from ecobayes.messages import DataError, Note, choose, count, listing, within_limit
 from ecobayes.models.migration import cleaning, herds, inputs, layout, ramp, seasons, space
 from ecobayes.models.migration import status as statuses
 from ecobayes.models.migration.defaults import default_priors
@@ -20,6 +16,10 @@ from ecobayes.models.migration.model import Migration
 from ecobayes.models.migration.overrides import Overrides
 from ecobayes.models.migration.seasons import Window
 from ecobayes.models.migration.status import Track
+from ecobayes.priors import resolve
+from ecobayes.tables import columns, values
+from ecobayes.tables import covariates as coding
+from ecobayes.tables.values import Label
 
 MOST_FIXES = 30_000_000
 MOST_ANIMALS = 50_000

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from ecobayes.core.density import Array, Tensor
+from ecobayes.maths import Array, Tensor
 from ecobayes.models.migration.status import Track
 
 # Days before a track starts, as edges of the bins in which its unseen departure may lie.

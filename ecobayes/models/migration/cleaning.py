@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ecobayes.core.density import Array
-from ecobayes.core.messages import Note, count, listing
+from ecobayes.maths import Array
+from ecobayes.messages import Note, count, listing
 from ecobayes.models.migration import space
 from ecobayes.models.migration.inputs import dropped
 

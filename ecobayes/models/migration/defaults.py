@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ecobayes.core import covariates
-from ecobayes.core.density import Array
-from ecobayes.core.priors import POSITIVE, Prior
+from ecobayes.maths import Array
 from ecobayes.models.migration import layout
 from ecobayes.models.migration.timing import QUANTITIES, SHIFTED
+from ecobayes.priors import POSITIVE, Prior
+from ecobayes.tables import covariates
 
 USUAL_SD, USUAL_CV = 7.0, 0.4
 # Medians of each level's SD: in days for departure, and as a proportion for duration.

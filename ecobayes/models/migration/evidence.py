@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ecobayes.core.density import Array
+from ecobayes.maths import Array
 from ecobayes.models.migration.ramp import Sketch
 from ecobayes.models.migration.space import length
 

@@ -5,18 +5,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ecobayes.core import covariates, printing
-from ecobayes.core.dates import calendar_day
-from ecobayes.core.density import Array
-from ecobayes.core.messages import Note, count, listing
-from ecobayes.core.summaries import pooled
+from ecobayes.maths import Array
+from ecobayes.messages import Note, count, listing
 from ecobayes.models.migration import cells, results, timing
 from ecobayes.models.migration.inputs import YEAR
 from ecobayes.models.migration.seasons import Window
 from ecobayes.models.migration.status import INCOMPLETE, MIGRANT, RESIDENT, SLACK
+from ecobayes.results import printing
+from ecobayes.results.summaries import pooled
+from ecobayes.tables import covariates
+from ecobayes.tables.dates import calendar_day
 
 if TYPE_CHECKING:
-    from ecobayes.core.fit import Fit
+    from ecobayes.results.fit import Fit
 
 MOST_ROWS = 24
 FALSE_ALARM = 0.01

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 import pymc as pm
 import pytensor.tensor as pt
 
-from ecobayes.core.density import Tensor
-from ecobayes.core.effects import non_centred
+from ecobayes.maths import Tensor
 from ecobayes.models.migration import cells, timing
 from ecobayes.models.migration.timing import QUANTITIES, SHIFTED, Structure
+from ecobayes.terms.effects import non_centred
 
 
 def build(structure: Structure, data: Mapping[str, Tensor], prior: Callable[..., Tensor]) -> None:

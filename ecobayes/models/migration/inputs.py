@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ecobayes.core import columns, covariates, values
-from ecobayes.core.dates import dates
-from ecobayes.core.messages import DataError, Note, count, listing
+from ecobayes.messages import DataError, Note, count, listing
+from ecobayes.tables import columns, covariates, values
+from ecobayes.tables.dates import dates
 
 ANIMAL = (
     "individuallocalidentifier",

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.core.density import Array
+from ecobayes.maths import Array
 from ecobayes.models.migration import cells, space
 from ecobayes.models.migration.status import MIGRANT, RESIDENT, STATUSES, Track
 

@@ -7,19 +7,21 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.core import covariates, summaries
-from ecobayes.core.density import Array, Density
-from ecobayes.core.effort import Effort
-from ecobayes.core.messages import Note, count
-from ecobayes.core.model import Model
-from ecobayes.core.summaries import SAMPLE
+from ecobayes.maths import Array
+from ecobayes.messages import Note, count
 from ecobayes.models.migration import cells, findings, layout, prediction, results, second_stage
 from ecobayes.models.migration.defaults import rough
 from ecobayes.models.migration.status import RESIDENT
 from ecobayes.models.migration.timing import QUANTITIES, SHIFTED, SPREAD_SDS, Structure, natural
+from ecobayes.models.model import Model
+from ecobayes.results import summaries
+from ecobayes.results.summaries import SAMPLE
+from ecobayes.sampling.density import Density
+from ecobayes.sampling.effort import Effort
+from ecobayes.tables import covariates
 
 if TYPE_CHECKING:
-    from ecobayes.core.fit import Fit
+    from ecobayes.results.fit import Fit
 
 SHOWN = ("departure", "duration", "arrival", "departure_sd", "duration_sd")
 EFFECTS = ("timing", "spread")  # each on two of the quantities

@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ecobayes.core import columns, values
-from ecobayes.core.messages import DataError, listing
-from ecobayes.core.values import Label
+from ecobayes.messages import DataError, listing
 from ecobayes.models.migration import seasons
 from ecobayes.models.migration.status import MIGRANT, RESIDENT, STATUSES, Track
+from ecobayes.tables import columns, values
+from ecobayes.tables.values import Label
 
 SPELLINGS = {name: name for name in STATUSES}
 SPELLINGS |= {"1": MIGRANT, "true": MIGRANT, "0": RESIDENT, "false": RESIDENT}

@@ -9,18 +9,19 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from ecobayes.core import drawing, values
-from ecobayes.core.dates import calendar_day
-from ecobayes.core.density import Array
-from ecobayes.core.drawing import ACCENT, DATA, FITTED, PALETTE, literal
-from ecobayes.core.messages import choose, listing, whole_number
-from ecobayes.core.summaries import intervals
+from ecobayes.maths import Array
+from ecobayes.messages import choose, listing, whole_number
 from ecobayes.models.migration import layout, ramp, results, seasons, space
 from ecobayes.models.migration.layout import ENDS
 from ecobayes.models.migration.status import INCOMPLETE, MIGRANT, RESIDENT
+from ecobayes.results import drawing
+from ecobayes.results.drawing import ACCENT, DATA, FITTED, PALETTE, literal
+from ecobayes.results.summaries import intervals
+from ecobayes.tables import values
+from ecobayes.tables.dates import calendar_day
 
 if TYPE_CHECKING:
-    from ecobayes.core.fit import Fit
+    from ecobayes.results.fit import Fit
 
 COLOURS = {MIGRANT: DATA, RESIDENT: PALETTE[2], INCOMPLETE: PALETTE[3]}
 END_COLOURS = (FITTED, ACCENT)

@@ -8,17 +8,19 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.core import columns, covariates, effects, summaries, values
-from ecobayes.core.density import Array
-from ecobayes.core.messages import DataError, warn, within_limit
-from ecobayes.core.summaries import SAMPLE, pooled
+from ecobayes.maths import Array
+from ecobayes.messages import DataError, warn, within_limit
 from ecobayes.models.migration import inputs, layout, results, second_stage, timing
 from ecobayes.models.migration.inputs import YEAR
 from ecobayes.models.migration.timing import DATES, QUANTITIES, SHIFTED
+from ecobayes.results import summaries
+from ecobayes.results.summaries import SAMPLE, pooled
+from ecobayes.tables import columns, covariates, values
+from ecobayes.terms import effects
 
 if TYPE_CHECKING:
-    from ecobayes.core.fit import Fit
-    from ecobayes.core.model import Model
+    from ecobayes.models.model import Model
+    from ecobayes.results.fit import Fit
 
 PRIOR_DRAWS = 1000
 MOST_ROWS = 2_000  # distinct herd-years in one call

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ecobayes.core.density import Array
+from ecobayes.maths import Array
 from ecobayes.models.migration.cleaning import running_median
 from ecobayes.models.migration.space import length
 

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ecobayes.core import summaries
-from ecobayes.core.density import Array
-from ecobayes.core.summaries import estimates, intervals, pooled
+from ecobayes.maths import Array
 from ecobayes.models.migration import layout, seasons, space, timing
 from ecobayes.models.migration.layout import ENDS
 from ecobayes.models.migration.second_stage import LOCATIONS, RANGE
 from ecobayes.models.migration.status import INCOMPLETE, MIGRANT, RESIDENT
+from ecobayes.results import summaries
+from ecobayes.results.summaries import estimates, intervals, pooled
 
 if TYPE_CHECKING:
-    from ecobayes.core.fit import Fit
+    from ecobayes.results.fit import Fit
 
 SHARES = (10, 50, 90)
 ELLIPSES = (0.5, 0.95)

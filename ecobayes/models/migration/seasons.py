@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ecobayes.core import values
-from ecobayes.core.dates import calendar_day
-from ecobayes.core.density import Array
-from ecobayes.core.messages import listing
-from ecobayes.core.values import Label
+from ecobayes.maths import Array
+from ecobayes.messages import listing
 from ecobayes.models.migration import space
 from ecobayes.models.migration.cleaning import AXES, by_collar, running_median
+from ecobayes.tables import values
+from ecobayes.tables.dates import calendar_day
+from ecobayes.tables.values import Label
 
 YEAR = 365
 STEP = 5  # days

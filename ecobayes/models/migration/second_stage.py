@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.core.density import Array
+from ecobayes.maths import Array
 from ecobayes.models.migration import cells, layout, ramp, space
 from ecobayes.models.migration.layout import ENDS
 from ecobayes.models.migration.timing import QUANTITIES

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ecobayes.core.density import Array
-from ecobayes.core.messages import whole_number
+from ecobayes.maths import Array
+from ecobayes.messages import whole_number
 from ecobayes.models.migration import ramp, seasons, space
 
 ORIGIN = (-112.0, 63.0)

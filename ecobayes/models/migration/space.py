@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ecobayes.core.density import Array
+from ecobayes.maths import Array
 
 EARTH_RADIUS = 6371.0
 

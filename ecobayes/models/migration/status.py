@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ecobayes.core.dates import calendar_day
-from ecobayes.core.density import Array
-from ecobayes.core.messages import count
-from ecobayes.core.values import Label
+from ecobayes.maths import Array
+from ecobayes.messages import count
 from ecobayes.models.migration import evidence, ramp, space
 from ecobayes.models.migration.evidence import Evidence
 from ecobayes.models.migration.ramp import PLAIN, Sketch
+from ecobayes.tables.dates import calendar_day
+from ecobayes.tables.values import Label
 
 STATUSES = MIGRANT, RESIDENT, INCOMPLETE = ("migrant", "resident", "incomplete")
 LEAST_POSITIONS = 4

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ecobayes.core.density import Array, Tensor
-from ecobayes.core.maths import maths
+from ecobayes.maths import Array, Tensor, maths
 from ecobayes.models.migration.cells import cube_root_normal
 
 # Effects add to the first and multiply the others.

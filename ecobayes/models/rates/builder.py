@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ecobayes.core import covariates as coded
-from ecobayes.core import linear
-from ecobayes.core.columns import as_table
-from ecobayes.core.messages import DataError, choose, within_limit
-from ecobayes.core.priors import POSITIVE, Prior, resolve
+from ecobayes import linear
+from ecobayes.messages import DataError, choose, within_limit
 from ecobayes.models.rates import inputs, unpooled
 from ecobayes.models.rates.model import Rates
+from ecobayes.priors import POSITIVE, Prior, resolve
+from ecobayes.tables import covariates as coded
+from ecobayes.tables.columns import as_table
 
 SHARE = (0.0, 1.0)
 MOST_UNITS = 2_000_000

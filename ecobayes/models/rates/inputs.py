@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.core import covariates, values
-from ecobayes.core.columns import named_columns, optional_column, plain, required_column
-from ecobayes.core.messages import DataError, Note, count, listing
+from ecobayes.messages import DataError, Note, count, listing
+from ecobayes.tables import covariates, values
+from ecobayes.tables.columns import named_columns, optional_column, plain, required_column
 
 SUCCESSES = (
     "(n|num|number)?success(es)?",

@@ -9,19 +9,22 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.core import covariates as coded
-from ecobayes.core import linear, summaries, values
-from ecobayes.core.density import Array, Density
-from ecobayes.core.effort import Effort
-from ecobayes.core.linear import Grouping, Predictor, Response
-from ecobayes.core.messages import Note
-from ecobayes.core.model import Model
-from ecobayes.models.rates import inputs, results, sums, unpooled, words
+from ecobayes import linear
+from ecobayes.linear import Grouping, Predictor, Response
+from ecobayes.maths import Array
+from ecobayes.messages import Note
+from ecobayes.models.model import Model
+from ecobayes.models.rates import findings, inputs, sums, tables, unpooled
+from ecobayes.results import summaries
+from ecobayes.sampling.density import Density
+from ecobayes.sampling.effort import Effort
+from ecobayes.tables import covariates as coded
+from ecobayes.tables import values
 
 if TYPE_CHECKING:
     import pymc as pm
 
-    from ecobayes.core.fit import Fit
+    from ecobayes.results.fit import Fit
 
 GRAPH = "ecobayes.models.rates.graph"
 MANY_CELLS = 10_000
@@ -67,14 +70,14 @@ class Rates(Model, kind="rates"):
         return Predictor(names, design, np.zeros(len(table)), groupings, as_rate=True), new
 
     def title(self) -> str:
-        return words.title(self)
+        return findings.title(self)
 
     def columns(self) -> Mapping[str, str]:
         columns = self.spec["columns"].items()
         return {k: v if isinstance(v, str) else ", ".join(v) for k, v in columns if v}
 
     def equations(self) -> list[str]:
-        return words.equations(self)
+        return findings.equations(self)
 
     def density(self) -> Density:
         if self.pooling == "none":
@@ -128,20 +131,20 @@ class Rates(Model, kind="rates"):
         return linear.density.groups(self.predictor, self.response, draws)
 
     def findings(self, fit: "Fit") -> list[str]:
-        return words.findings(self, fit)
+        return findings.findings(self, fit)
 
     def checks(self, fit: "Fit") -> list[Note]:
-        return words.checks(self, fit)
+        return findings.checks(self, fit)
 
     def tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]:
-        tables: dict[str, Callable[..., pd.DataFrame]] = {
+        named: dict[str, Callable[..., pd.DataFrame]] = {
             "parameters": summaries.parameters,
-            "units": partial(results.units, self),
-            "difference": partial(results.difference, self),
+            "units": partial(tables.units, self),
+            "difference": partial(tables.difference, self),
         }
         if groupings := self.predictor.groupings:
-            tables["groups"] = partial(linear.results.groups_table, groupings)
-        return tables
+            named["groups"] = partial(linear.results.groups_table, groupings)
+        return named
 
     def plots(self) -> Mapping[str, Callable[..., Any]]:
         from ecobayes.models.rates import plots
@@ -151,7 +154,7 @@ class Rates(Model, kind="rates"):
             "units": partial(plots.units, self),
         }
         if groupings := self.predictor.groupings:
-            figures["groups"] = partial(linear.results.groups_figure, groupings, words.SCALE)
+            figures["groups"] = partial(linear.results.groups_figure, groupings, findings.SCALE)
         return figures
 
     def predict(
@@ -162,7 +165,7 @@ class Rates(Model, kind="rates"):
         noise: bool,
         rng: np.random.Generator,
     ) -> pd.DataFrame:
-        return results.predict(self, fit, table, prob, noise, rng)
+        return tables.predict(self, fit, table, prob, noise, rng)
 
     def predictive(self, fit: "Fit", rng: np.random.Generator) -> dict[str, xr.Dataset]:
         if self.pooling == "none":

@@ -6,20 +6,20 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from ecobayes.core import drawing
-from ecobayes.core.summaries import pooled
-from ecobayes.models.rates import results
+from ecobayes.models.rates import tables
+from ecobayes.results import drawing
+from ecobayes.results.summaries import pooled
 
 if TYPE_CHECKING:
-    from ecobayes.core.fit import Fit
     from ecobayes.models.rates.model import Rates
+    from ecobayes.results.fit import Fit
 
 MOST_LINES = 300
 
 
 def shrinkage(model: "Rates", fit: "Fit") -> Figure:
     """How far each unit moves from its raw rate, against its number of trials."""
-    rates = results.UnitRates(model, fit, fit.rng(), results.LEAST_DRAWS)
+    rates = tables.UnitRates(model, fit, fit.rng(), tables.LEAST_DRAWS)
     tried = np.flatnonzero(rates.tried)
     estimate = np.concatenate([rates.mean(block) for block in rates.blocks(tried)])
     trials, raw = rates.tried[tried], rates.won[tried] / rates.tried[tried]
@@ -42,10 +42,10 @@ def shrinkage(model: "Rates", fit: "Fit") -> Figure:
 
 def units(model: "Rates", fit: "Fit") -> Figure:
     """The units in rank order, with 95% intervals."""
-    table = results.estimates(model, fit, 0.95)
+    table = tables.estimates(model, fit, 0.95)
     few = len(table) <= drawing.MOST_LABELS
     figure, (ax,) = drawing.panels(size=(6.5, max(2.5, 1.2 + 0.16 * len(table)) if few else 5))
-    drawing.ranked(ax, table, results.names(model), model.spec["columns"]["unit"] or "Unit")
+    drawing.ranked(ax, table, tables.names(model), model.spec["columns"]["unit"] or "Unit")
     if few:
         raw = table.sort_values("mean", kind="stable")["raw"]
         ax.plot(raw, range(len(raw)), "D", color=drawing.ACCENT, markersize=3, label="Raw")

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ecobayes.core.families import draw_beta
-from ecobayes.core.links import LINKS
-from ecobayes.core.messages import whole_number
+from ecobayes.families.likelihoods import draw_beta
+from ecobayes.families.links import LINKS
+from ecobayes.messages import whole_number
 
 
 def rates(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.polynomial import chebyshev
 
-from ecobayes.core.density import Array
+from ecobayes.maths import Array
 
 NODES = chebyshev.chebpts1(16)
 FROM_MOMENTS = np.linalg.inv(chebyshev.chebvander(NODES, len(NODES) - 1))

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import xarray as xr
 
-from ecobayes.core.density import Array
-from ecobayes.core.families import FAMILIES
-from ecobayes.core.links import LINKS
-from ecobayes.core.predictive import PRIOR_DRAWS, by_row, refuse_large
-from ecobayes.core.priors import Prior
-from ecobayes.core.summaries import pooled
+from ecobayes.families.likelihoods import FAMILIES
+from ecobayes.families.links import LINKS
+from ecobayes.maths import Array
+from ecobayes.priors import Prior
+from ecobayes.results.predictive import PRIOR_DRAWS, by_row, refuse_large
+from ecobayes.results.summaries import pooled
 
 if TYPE_CHECKING:
-    from ecobayes.core.fit import Fit
     from ecobayes.models.rates.model import Rates
+    from ecobayes.results.fit import Fit
 
 MOST_DRAWN_UNITS = 500
 

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ecobayes.core import linear
-from ecobayes.core.columns import as_table, named_column
-from ecobayes.core.families import FAMILIES
-from ecobayes.core.linear import Predictor, Response, rounded
-from ecobayes.core.links import LINKS
-from ecobayes.core.messages import choose, within_limit
-from ecobayes.core.priors import Prior, resolve
-from ecobayes.models.regression import checks, design, inputs
-from ecobayes.models.regression.formula import parse
+from ecobayes import linear
+from ecobayes.families.likelihoods import FAMILIES
+from ecobayes.families.links import LINKS
+from ecobayes.formula import design
+from ecobayes.formula.syntax import parse
+from ecobayes.linear import Predictor, Response, rounded
+from ecobayes.messages import choose, within_limit
+from ecobayes.models.regression import checks, inputs
 from ecobayes.models.regression.model import Regression
+from ecobayes.priors import Prior, resolve
+from ecobayes.tables.columns import as_table, named_column
 
 MOST_ROWS = 5_000_000
 

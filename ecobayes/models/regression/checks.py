@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ecobayes.core.density import Array
-from ecobayes.core.linear import Predictor
-from ecobayes.core.linear.checks import TAIL, dispersion, near_collinearity, replicate
-from ecobayes.core.messages import Note, count
-from ecobayes.models.regression import design
+from ecobayes.formula import design
+from ecobayes.linear import Predictor
+from ecobayes.linear.checks import TAIL, dispersion, near_collinearity, replicate
+from ecobayes.maths import Array
+from ecobayes.messages import Note, count
 
 if TYPE_CHECKING:
-    from ecobayes.core.fit import Fit
     from ecobayes.models.regression.model import Regression
+    from ecobayes.results.fit import Fit
 
 MORE_SPREAD = {
     "poisson": "Try family='negative_binomial'.",

@@ -5,9 +5,9 @@ from typing import Any
 
 import pymc as pm
 
-from ecobayes.core.density import Tensor
-from ecobayes.core.families import FAMILIES
-from ecobayes.core.linear.graph import predictor
+from ecobayes.families.likelihoods import FAMILIES
+from ecobayes.linear.graph import predictor
+from ecobayes.maths import Tensor
 
 
 def build(

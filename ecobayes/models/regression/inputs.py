@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.core import covariates, values
-from ecobayes.core.columns import has, named_column
-from ecobayes.core.families import FAMILIES
-from ecobayes.core.linear import INTERCEPT, Predictor, Response
-from ecobayes.core.messages import DataError, Note, count
-from ecobayes.models.regression import design
-from ecobayes.models.regression.expressions import CONSTANTS, is_factor, uses
-from ecobayes.models.regression.formula import Formula
+from ecobayes.families.likelihoods import FAMILIES
+from ecobayes.formula import design
+from ecobayes.formula.expressions import CONSTANTS, is_factor, uses
+from ecobayes.formula.syntax import Formula
+from ecobayes.linear import INTERCEPT, Predictor, Response
+from ecobayes.messages import DataError, Note, count
+from ecobayes.tables import covariates, values
+from ecobayes.tables.columns import has, named_column
 
 NEGATIVE_CODES = [code for code in values.MISSING_CODES if code < 0]
 

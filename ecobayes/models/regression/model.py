@@ -9,18 +9,21 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.core import linear, summaries
-from ecobayes.core.density import Array, Density
-from ecobayes.core.effort import Effort
-from ecobayes.core.linear import Predictor, Response, at_means
-from ecobayes.core.messages import Note
-from ecobayes.core.model import Model
-from ecobayes.models.regression import checks, design, inputs, results, words
+from ecobayes import linear
+from ecobayes.formula import design
+from ecobayes.linear import Predictor, Response, at_means
+from ecobayes.maths import Array
+from ecobayes.messages import Note
+from ecobayes.models.model import Model
+from ecobayes.models.regression import checks, findings, inputs, prediction
+from ecobayes.results import summaries
+from ecobayes.sampling.density import Density
+from ecobayes.sampling.effort import Effort
 
 if TYPE_CHECKING:
     import pymc as pm
 
-    from ecobayes.core.fit import Fit
+    from ecobayes.results.fit import Fit
 
 MANY_ROWS = 20_000
 
@@ -49,13 +52,13 @@ class Regression(Model, kind="regression"):
         return inputs.response(self.table, self.spec)
 
     def title(self) -> str:
-        return words.title(self)
+        return findings.title(self)
 
     def columns(self) -> Mapping[str, str]:
-        return words.columns(self)
+        return findings.columns(self)
 
     def equations(self) -> list[str]:
-        return words.equations(self)
+        return findings.equations(self)
 
     def density(self) -> Density:
         graph = "ecobayes.models.regression.graph"
@@ -87,7 +90,7 @@ class Regression(Model, kind="regression"):
         return linear.density.groups(self.predictor, self.response, draws)
 
     def findings(self, fit: "Fit") -> list[str]:
-        return words.findings(self, fit)
+        return findings.findings(self, fit)
 
     def checks(self, fit: "Fit") -> list[Note]:
         weak = linear.checks.uninformed(self.predictor.names, self.priors, fit)
@@ -113,7 +116,9 @@ class Regression(Model, kind="regression"):
             "coefficients": partial(plots.coefficients, self),
         }
         if groupings := self.predictor.groupings:
-            figures["groups"] = partial(linear.results.groups_figure, groupings, words.scale(self))
+            figures["groups"] = partial(
+                linear.results.groups_figure, groupings, findings.scale(self)
+            )
         return figures
 
     def predict(
@@ -124,7 +129,7 @@ class Regression(Model, kind="regression"):
         noise: bool,
         rng: np.random.Generator,
     ) -> pd.DataFrame:
-        return results.predict(self, fit, table, prob, noise, rng)
+        return prediction.predict(self, fit, table, prob, noise, rng)
 
     def predictive(self, fit: "Fit", rng: np.random.Generator) -> dict[str, xr.Dataset]:
         name = design.title(self.spec["response"])

@@ -9,17 +9,18 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ecobayes.core import drawing
-from ecobayes.core.columns import named_columns
-from ecobayes.core.density import Array
-from ecobayes.core.linear import INTERCEPT, Draws, spread
-from ecobayes.core.linear.results import lookup
-from ecobayes.core.summaries import intervals, pooled
-from ecobayes.models.regression import design, words
+from ecobayes.formula import design
+from ecobayes.linear import INTERCEPT, Draws, spread
+from ecobayes.linear.results import lookup
+from ecobayes.maths import Array
+from ecobayes.models.regression import findings
+from ecobayes.results import drawing
+from ecobayes.results.summaries import intervals, pooled
+from ecobayes.tables.columns import named_columns
 
 if TYPE_CHECKING:
-    from ecobayes.core.fit import Fit
     from ecobayes.models.regression.model import Regression
+    from ecobayes.results.fit import Fit
 
 GRID = 60
 MOST_PANELS = 12
@@ -37,7 +38,7 @@ def coefficients(model: "Regression", fit: "Fit") -> Figure:
     figure, (ax,) = drawing.panels(size=(7.5, 1.5 + 0.28 * len(names)))
     drawing.forest(ax, intervals(np.column_stack(draws), 0.95)[::-1], names[::-1])
     ax.axvline(0, color=drawing.DATA, linewidth=0.8, linestyle=":")
-    ax.set_xlabel(drawing.literal(f"Effect and 95% interval\n({words.scale(model)})"))
+    ax.set_xlabel(drawing.literal(f"Effect and 95% interval\n({findings.scale(model)})"))
     return figure
 
 
@@ -53,7 +54,7 @@ def effects(model: "Regression", fit: "Fit", predictors: Any = None) -> Figure:
     for ax, name in itertools.zip_longest(axes, chosen):
         _panel(ax, model, fit, name, _partner(model, name, names))
     successes = model.response.family.support == "successes"
-    label = f"Probability of {words.outcome(model)}" if successes else words.outcome(model)
+    label = f"Probability of {findings.outcome(model)}" if successes else findings.outcome(model)
     for ax in axes[::3]:
         ax.set_ylabel(drawing.literal(label + ", at the mean offset" * bool(coding["offsets"])))
     if len(names) > len(chosen) and predictors is None:

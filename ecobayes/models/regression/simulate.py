@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ecobayes.core.families import FAMILIES
-from ecobayes.core.messages import choose, whole_number
+from ecobayes.families.likelihoods import FAMILIES
+from ecobayes.messages import choose, whole_number
 from ecobayes.models.regression.inputs import distribution
 
 PARAMETERS = {"sigma": 0.5, "nu": 4.0, "dispersion": 2.0, "shape": 4.0, "concentration": 10.0}

@@ -1,1 +1,0 @@
-"""What every model shares. Nothing here knows any model."""

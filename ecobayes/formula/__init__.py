@@ -1,0 +1,1 @@
+"""R-style formulas, for every model that takes one."""

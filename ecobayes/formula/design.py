@@ -1,0 +1,218 @@
+"""Fix how a formula's terms are coded, and build its linear predictor for any table.
+
+The coding is plain JSON, so a saved fit predicts without reading its formula again.
+"""
+
+import itertools
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ecobayes.formula.expressions import evaluate, is_factor, uses
+from ecobayes.formula.syntax import Formula, Term
+from ecobayes.linear import INTERCEPT, Grouping, Predictor
+from ecobayes.maths import Array
+from ecobayes.messages import DataError, count, listing
+from ecobayes.tables import values
+from ecobayes.tables.covariates import MOST_LEVELS
+from ecobayes.terms import effects
+
+MOST_COEFFICIENTS = 500
+MOST_GROUP_TERMS = 12
+MOST_VALUES = 200_000_000  # rows times coefficients
+
+type Coding = Mapping[str, Any]
+type CodedTerm = Sequence[Sequence[Any]]  # each atom, and whether a factor keeps its first level
+
+
+def title(atom: str) -> str:
+    return " ".join(atom.replace("`", "").split())
+
+
+def atoms(formula: Formula) -> tuple[list[str], list[str]]:
+    """The atoms that give numbers or factors, and those that name groups."""
+    terms = [*formula.terms, *(term for bar in formula.bars for term in bar.terms)]
+    predictors = [*itertools.chain(*terms), *formula.offsets]
+    return list(dict.fromkeys(predictors)), [atom for bar in formula.bars for atom in bar.by]
+
+
+def names_in(atoms: Iterable[str], among: Collection[str]) -> list[str]:
+    """The columns that the atoms read."""
+    return list(dict.fromkeys(name for atom in atoms for name, _ in uses(atom) if name in among))
+
+
+def checked(atom: str, table: pd.DataFrame, frozen: list[Any], learn: bool = False) -> Any:
+    """`evaluate`, refusing a row whose values are there but give no number, such as log(0)."""
+    value = evaluate(atom, table, frozen, learn)
+    names = names_in([atom], table.columns)
+    if not names:
+        raise ValueError(f"{atom!r} in the formula uses no column.")
+    if not is_factor(value):
+        finite = np.isfinite(pd.DataFrame(value)).all(axis=1)
+        broken = ~finite & table[names].notna().all(axis=1)
+        if broken.any():
+            first = table.loc[broken, names].iloc[0]
+            held = " and ".join(f"{name!r} is {cell}" for name, cell in first.items())
+            exposure = "An exposure must be above zero. " if atom.startswith("offset") else ""
+            raise DataError(
+                f"{title(atom)} is not a finite number in {values.rows(broken)}, where {held}. "
+                f"{exposure}Correct those rows or leave them out."
+            )
+    return value
+
+
+def learn(formula: Formula, table: pd.DataFrame) -> dict[str, Any]:
+    """Freeze the levels, transforms and contrasts, from a cleaned table with no missing values."""
+    predictors, grouping_atoms = atoms(formula)
+    frozen: dict[str, list[Any]] = {atom: [] for atom in [*predictors, *grouping_atoms]}
+    found = {atom: checked(atom, table, state, learn=True) for atom, state in frozen.items()}
+    factors = {atom: _levels(found[atom]) for atom in predictors if is_factor(found[atom])}
+    groups: dict[frozenset[str], dict[str, Any]] = {}
+    for bar in formula.bars:
+        group = groups.setdefault(frozenset(bar.by), {"by": list(bar.by), "blocks": []})
+        group["blocks"].append({"terms": _coded(bar.terms, factors), "joint": bar.correlated})
+        group["levels"] = values.encode(_group_labels([found[atom] for atom in group["by"]]))[1]
+    return {
+        "frozen": frozen,
+        "factors": factors,
+        "terms": _coded(formula.terms, factors),
+        "offsets": formula.offsets,
+        "groups": list(groups.values()),
+    }
+
+
+def _levels(column: pd.Series) -> list[values.Label]:
+    levels = values.encode(column)[1]
+    if len(levels) < 2:
+        raise DataError(f"{column.name!r} is constant, so it has no effect to estimate.")
+    if len(levels) > MOST_LEVELS:
+        raise DataError(
+            f"{column.name!r} has {len(levels):,} levels ({listing(levels, 3)}); the limit is "
+            f"{MOST_LEVELS}. Make it a number, or use it as a group: (1 | {column.name})."
+        )
+    return levels
+
+
+def _coded(terms: Sequence[Term], factors: Collection[str]) -> list[CodedTerm]:
+    """Drop a factor's first level wherever earlier terms already account for it."""
+    from formulae.contrasts import pick_contrasts
+
+    by_numbers: dict[frozenset[str], dict[Term, list[str]]] = {}
+    for term in terms:
+        numbers = frozenset(atom for atom in term if atom not in factors)
+        by_numbers.setdefault(numbers, {})[term] = [atom for atom in term if atom in factors]
+    codings = {t: c for same in by_numbers.values() for t, c in pick_contrasts(same).items()}
+    return [
+        [[atom, full.get(atom, False)] for atom in term if atom in full or atom not in factors]
+        for term in terms
+        for full in codings[term]
+    ]
+
+
+def _group_labels(parts: Sequence[Any]) -> pd.Series:
+    """One label for each combination of the parts, such as 'north:3'."""
+    if any(isinstance(part, pd.DataFrame) for part in parts):
+        raise ValueError("A group, after the bar, is a column of labels.")
+    labelled = [part if is_factor(part) else values.labels(part) for part in parts]
+    if len(labelled) == 1:
+        return labelled[0]
+    codes = np.column_stack([part.cat.codes for part in labelled])
+    seen, position = np.unique(codes, axis=0, return_inverse=True)
+    spelt = [
+        [repr(level) if ":" in str(level) else str(level) for level in part.cat.categories]
+        for part in labelled
+    ]
+    joined = [
+        None if -1 in row else ":".join(words[code] for words, code in zip(spelt, row, strict=True))
+        for row in seen.tolist()
+    ]
+    column = pd.Categorical(joined, [label for label in joined if label])[position]
+    return pd.Series(column, index=parts[0].index, name=":".join(str(p.name) for p in parts))
+
+
+def coded_atoms(terms: Iterable[CodedTerm]) -> list[str]:
+    return list(dict.fromkeys(atom for term in terms for atom, _ in term))
+
+
+def _atom_columns(atom: str, full: bool, table: pd.DataFrame, coding: Coding) -> dict[Any, Array]:
+    """An atom's columns, by level or power. A plain number's key is None."""
+    value = checked(atom, table, coding["frozen"][atom])
+    if isinstance(value, pd.DataFrame):
+        return {power: column.to_numpy() for power, column in value.items()}
+    if atom not in coding["factors"]:
+        return {None: value.to_numpy()}
+    levels = coding["factors"][atom]
+    codes, _ = values.look_up(value, levels)
+    unseen = pd.Series(codes >= len(levels), index=table.index)
+    values.refuse(value, unseen, f"which the fit has not seen. It knows {listing(levels)}.")
+    kept = list(enumerate(levels))[0 if full else 1 :]
+    return {level: np.where(codes < 0, np.nan, codes == code) for code, level in kept}
+
+
+def columns(
+    terms: Iterable[CodedTerm], table: pd.DataFrame, coding: Coding
+) -> dict[tuple[tuple[str, Any], ...], Array]:
+    """The terms' columns, keyed by each atom and its level."""
+    found, most = {}, min(MOST_COEFFICIENTS, MOST_VALUES // max(len(table), 1))
+    for term in terms:
+        parts = [
+            [((atom, key), v) for key, v in _atom_columns(atom, full, table, coding).items()]
+            for atom, full in term
+        ]
+        # As in R, the first factor's levels change fastest.
+        for combination in itertools.product(*parts[::-1]):
+            key = tuple(part for part, _ in combination[::-1])
+            found[key] = np.prod([np.ones(len(table)), *(v for _, v in combination)], axis=0)
+            if len(found) > most:
+                raise DataError(
+                    f"The formula has more than {most} coefficients, the limit for "
+                    f"{count(len(table), 'row')}. Drop an interaction, or use a factor with many "
+                    "levels as a group."
+                )
+    return found
+
+
+def column_name(key: Sequence[tuple[str, Any]]) -> str:
+    """'Intercept', 'mass', 'sex[male]:mass'."""
+    spelt = (title(atom) + ("" if level is None else f"[{level}]") for atom, level in key)
+    return ":".join(spelt) or INTERCEPT
+
+
+def predictor(table: pd.DataFrame, coding: Coding) -> Predictor:
+    """The linear predictor at a cleaned table's rows. A missing value gives NaN, or no group."""
+    fixed = columns(coding["terms"], table, coding)
+    offset = np.zeros(len(table))
+    for atom in coding["offsets"]:
+        offset += checked(atom, table, coding["frozen"][atom]).to_numpy()
+    groupings = [_grouping(group, table, coding) for group in coding["groups"]]
+    design = np.column_stack(list(fixed.values()))
+    return Predictor(list(map(column_name, fixed)), design, offset, groupings)
+
+
+def _grouping(group: Coding, table: pd.DataFrame, coding: Coding) -> Grouping:
+    name = ":".join(map(title, group["by"]))
+    labels = _group_labels([evaluate(atom, table, coding["frozen"][atom]) for atom in group["by"]])
+    codes, new = values.look_up(labels, group["levels"])
+    effects.announce_new(name, new)
+    found: list[tuple[str, Array, int]] = []
+    for block in group["blocks"]:
+        first = len(found)
+        for key, column in columns(block["terms"], table, coding).items():
+            found.append((column_name(key), column, first if block["joint"] else len(found)))
+    found.sort(key=lambda entry: entry[0] != INTERCEPT)
+    terms, own, blocks = zip(*found, strict=True)
+    if repeated := [term for term in terms if terms.count(term) > 1]:
+        raise ValueError(
+            f"{repeated[0]!r} varies by {name!r} twice. Put the terms in one bracket, or start "
+            f"the later ones with 0, as in (1 | {name}) + (0 + x | {name})."
+        )
+    if len(terms) > MOST_GROUP_TERMS:
+        raise DataError(
+            f"{count(len(terms), 'effect')} vary by {name!r}; the limit is {MOST_GROUP_TERMS}. "
+            f"For a factor with many levels, write (1 | {name}) + (1 | {name}:factor)."
+        )
+    # A row with no group needs none of the columns that vary by group.
+    by_row = np.where(codes[:, None] < 0, 0.0, np.column_stack(own))
+    return Grouping(name, group["levels"], codes, terms, by_row, blocks)

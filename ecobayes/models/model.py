@@ -1,0 +1,271 @@
+"""The unfitted model that every builder returns, and what each kind of model must supply."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ecobayes.maths import Array
+from ecobayes.messages import Note, warn, whole_number
+from ecobayes.priors import Prior
+from ecobayes.results import printing
+from ecobayes.results.summaries import stored
+from ecobayes.sampling import diagnostics
+from ecobayes.sampling.density import Density
+from ecobayes.sampling.effort import Effort, room
+from ecobayes.sampling.memory import uncollected
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+    from ecobayes.results.fit import Fit
+
+KINDS: dict[str, type["Model"]] = {}
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """What leave-one-out leaves out, and the data that fits must share to be compared."""
+
+    unit: str
+    observed: Array
+    # Log likelihoods by chain, draw and unit: of the unit, and of all that is left out with it.
+    scored: Array
+    removed: Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(ABC):
+    """An unfitted model. Print it to see the columns, equations and priors that it will use.
+
+    >>> model = ecobayes.changepoint(ecobayes.datasets.flowering())
+    >>> print(model)
+    >>> fit = model.fit(seed=1)
+
+    Its four fields are all its state, and all that a fit saves of it. `data` holds plain numeric
+    arrays; `spec` holds options, column names and labels, as JSON values.
+    """
+
+    data: xr.Dataset
+    spec: Mapping[str, Any]
+    priors: Mapping[str, Prior]
+    notes: tuple[Note, ...]
+
+    kind: ClassVar[str]
+    method: ClassVar[str]  # a sentence for a methods section
+    # What shows where animals were, which a report leaves out unless asked.
+    sensitive_tables: ClassVar[tuple[str, ...]] = ()
+    sensitive_plots: ClassVar[tuple[str, ...]] = ()
+    needs_options: ClassVar[tuple[str, ...]] = ()  # tables that cannot be made without them
+
+    def __init_subclass__(cls, kind: str) -> None:
+        cls.kind = kind
+        KINDS[kind] = cls
+
+    @abstractmethod
+    def title(self) -> str:
+        """One line: what is modelled, and from how much data."""
+
+    @abstractmethod
+    def columns(self) -> Mapping[str, str]:
+        """The column taken for each argument."""
+
+    @abstractmethod
+    def equations(self) -> list[str]: ...
+
+    @abstractmethod
+    def density(self) -> Density: ...
+
+    @abstractmethod
+    def effects(self) -> int:
+        """About how many values one draw holds, so that too many are refused before any work."""
+
+    def effort(self) -> Effort:
+        """The sampler's first attempt."""
+        return Effort()
+
+    def exact(self, shape: tuple[int, int], rng: np.random.Generator) -> xr.Dataset | None:
+        """The posterior by chain and draw, if it can be drawn without a sampler."""
+        return None
+
+    @abstractmethod
+    def groups(
+        self, density: Density, draws: dict[str, Array], rng: np.random.Generator
+    ) -> dict[str, xr.Dataset]:
+        """The fit's groups, from the density's results by chain and draw.
+
+        `posterior` holds what `summary()` shows and `group_effects` the other draws, which keeps
+        ArviZ's tables and plots readable. Both are checked for convergence.
+        """
+
+    def conclusions(
+        self, density: Density, groups: Mapping[str, xr.Dataset], rng: np.random.Generator
+    ) -> dict[str, xr.Dataset]:
+        """Further groups, worked out once sampling is over."""
+        return {}
+
+    @abstractmethod
+    def findings(self, fit: "Fit") -> list[str]:
+        """What the fit found, as paragraphs in plain words."""
+
+    def checks(self, fit: "Fit") -> list[Note]:
+        """How well the model suits the data. Every print calls this, so keep it quick."""
+        return []
+
+    @abstractmethod
+    def tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]:
+        """Functions of (fit, prob, **options). The first is the default."""
+
+    @abstractmethod
+    def plots(self) -> Mapping[str, Callable[..., Any]]:
+        """Functions of (fit, **options) that return a Figure. The first is the default."""
+
+    @abstractmethod
+    def predict(
+        self,
+        fit: "Fit",
+        table: pd.DataFrame | None,
+        prob: float,
+        noise: bool,
+        rng: np.random.Generator,
+    ) -> pd.DataFrame:
+        """One row for each row of `table`, or of the model's own data."""
+
+    @abstractmethod
+    def predictive(self, fit: "Fit", rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        """observed_data, log_likelihood, posterior_predictive, prior and prior_predictive."""
+
+    def held_out(self, fit: "Fit", rng: np.random.Generator) -> HeldOut:
+        groups = self.predictive(fit, rng)
+        (logs,) = groups["log_likelihood"].values()
+        return HeldOut(
+            "rows", groups["observed_data"].to_dataarray().values, logs.values, logs.values
+        )
+
+    def log_prior(self, fit: "Fit") -> xr.Dataset:
+        """At each draw, for the parameters that have a prior."""
+        posterior = fit.children["posterior"].to_dataset()
+        free = {stored(name): prior for name, prior in self.priors.items() if not prior.fixed}
+        return xr.Dataset({
+            name: draws.copy(data=free[name].scipy.logpdf(draws.values))
+            for name, draws in posterior.items()
+            if name in free
+        })  # fmt: skip
+
+    def to_pymc(self) -> "pm.Model":
+        """The PyMC model that `fit` samples, to sample yourself or to extend.
+
+        >>> with model.to_pymc():
+        ...     trace = pm.sample()
+        """
+        from ecobayes.sampling.graph import to_pymc
+
+        return to_pymc(self.density())
+
+    def fit(
+        self,
+        *,
+        draws: int | None = None,
+        tune: int | None = None,
+        chains: int = 4,
+        cores: int | None = None,
+        seed: int | None = None,
+        progress: bool | None = None,
+    ) -> "Fit":
+        """Sample the posterior, check it, and try up to twice more if it falls short.
+
+        `draws` and `tune` are for each chain, and are kept as given. One `seed` gives the same
+        draws on any number of `cores`. `progress` defaults to on in terminals and notebooks.
+
+        >>> fit = model.fit(seed=1)
+        """
+        fit = self.sample(
+            draws=draws, tune=tune, chains=chains, cores=cores, seed=seed, progress=progress
+        )
+        if failed := diagnostics.problems(fit.convergence, fit["sample_stats"].sizes["draw"]):
+            warn(f"The fit did not converge. {' '.join(failed)}")
+        return fit
+
+    def sample(
+        self,
+        *,
+        chains: int,
+        cores: int | None,
+        seed: int | None,
+        progress: bool | None,
+        draws: int | None = None,
+        tune: int | None = None,
+    ) -> "Fit":
+        """`fit`, without its warning."""
+        from ecobayes.results.fit import assemble
+
+        chains = whole_number("chains", chains, 1)
+        cores = min(
+            chains, whole_number("cores", os.cpu_count() or 1 if cores is None else cores, 1)
+        )
+        if seed is None:
+            seed = int(np.random.default_rng().integers(2**31))
+        seed = whole_number("seed", seed, 0)
+        asked: dict[str, Any] = {
+            name: whole_number(name, value, least)
+            for name, value, least in (("draws", draws, 8), ("tune", tune, 1))
+            if value is not None
+        }
+        rng = np.random.default_rng(seed)
+        effort = replace(self.effort(), **asked)
+        longest, draws = room(effort, chains, self.effects()), effort.draws
+        if (posterior := self.exact((chains, draws), rng)) is not None:
+            never = {"diverging": (("chain", "draw"), np.zeros((chains, draws), bool))}
+            groups = {"posterior": posterior, "sample_stats": xr.Dataset(never)}
+            notes = [Note("exact", True, "The draws are independent, and needed no sampler.")]
+            return assemble(self, groups, notes, {"seed": seed, "chains": chains, "draws": draws})
+        with uncollected():
+            import arviz_stats  # noqa: F401  (every fit is checked with it)
+
+            from ecobayes.sampling import compiled, nuts
+            from ecobayes.sampling.progress import showing
+        with compiled.single_threaded(), showing(progress) as progress:
+            density = self.density()
+            code = compiled.Compiled(density)
+            for retries_left in (2, 1, 0):
+                results, statistics = nuts.sample(
+                    code, effort, chains=chains, cores=cores, rng=rng, progress=progress
+                )
+                groups = self.groups(density, results, rng) | {"sample_stats": statistics}
+                effects = groups.get("group_effects", xr.Dataset())
+                notes = diagnostics.convergence(groups["posterior"], effects, statistics)
+                harder = replace(effort.harder(notes), **asked)
+                if harder == effort or not retries_left or harder.length > longest:
+                    break
+                effort = harder
+            groups |= self.conclusions(density, groups, rng)
+        return assemble(self, groups, notes, {"seed": seed, "chains": chains, **asdict(effort)})
+
+    def recipe(self) -> dict[str, Any]:
+        """Everything but the data, as JSON values."""
+        return {
+            "model": self.kind,
+            "spec": self.spec,
+            "priors": {name: asdict(prior) for name, prior in self.priors.items()},
+            "notes": [asdict(note) for note in self.notes],
+        }
+
+    @classmethod
+    def from_recipe(cls, recipe: Mapping[str, Any], data: xr.Dataset) -> Self:
+        priors = {
+            name: Prior(p["name"], tuple(p["arguments"]), tuple(p["domain"]), p["user"])
+            for name, p in recipe["priors"].items()
+        }
+        return cls(data, recipe["spec"], priors, tuple(Note(**note) for note in recipe["notes"]))
+
+    def __getstate__(self) -> dict[str, Any]:
+        # What a model has cached may hold compiled code, which cannot be pickled.
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __repr__(self) -> str:
+        return printing.model(self)

@@ -1,0 +1,172 @@
+"""Priors as plain data, in the user's units."""
+
+import math
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ecobayes.messages import listing
+
+REAL = (-math.inf, math.inf)
+POSITIVE = (0.0, math.inf)
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """A prior's arguments, under PyMC's names, and its twin in SciPy."""
+
+    pymc: str
+    arguments: tuple[str, ...]
+    scipy: Callable[..., Any]
+
+
+DISTRIBUTIONS = {
+    "normal": Distribution("Normal", ("mu", "sigma"), lambda s, m, sd: s.norm(m, sd)),
+    "student_t": Distribution("StudentT", ("nu", "mu", "sigma"), lambda s, *a: s.t(*a)),
+    "cauchy": Distribution("Cauchy", ("alpha", "beta"), lambda s, *a: s.cauchy(*a)),
+    "uniform": Distribution("Uniform", ("lower", "upper"), lambda s, a, b: s.uniform(a, b - a)),
+    "half_normal": Distribution("HalfNormal", ("sigma",), lambda s, sd: s.halfnorm(0, sd)),
+    "half_cauchy": Distribution("HalfCauchy", ("beta",), lambda s, b: s.halfcauchy(0, b)),
+    "exponential": Distribution("Exponential", ("lam",), lambda s, r: s.expon(0, 1 / r)),
+    "gamma": Distribution("Gamma", ("alpha", "beta"), lambda s, a, r: s.gamma(a, 0, 1 / r)),
+    "lognormal": Distribution(
+        "LogNormal", ("mu", "sigma"), lambda s, m, sd: s.lognorm(sd, 0, math.exp(m))
+    ),
+    "beta": Distribution("Beta", ("alpha", "beta"), lambda s, *a: s.beta(*a)),
+    "pareto": Distribution("Pareto", ("m", "alpha"), lambda s, m, a: s.pareto(a, 0, m)),
+}
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A distribution, cut to the values that its parameter can take (`domain`).
+
+    The name "fixed" holds the parameter at its one argument.
+    """
+
+    name: str
+    arguments: tuple[float, ...]
+    domain: tuple[float, float] = REAL
+    user: bool = False
+
+    def __str__(self) -> str:
+        arguments = ", ".join(f"{float(f'{a:.5g}'):.10g}" for a in self.arguments)
+        return f"{self.name}({arguments})"
+
+    @property
+    def fixed(self) -> bool:
+        return self.name == "fixed"
+
+    @property
+    def scipy(self) -> Any:
+        """The distribution before it is cut to the domain."""
+        from scipy import stats
+
+        return DISTRIBUTIONS[self.name].scipy(stats, *self.arguments)
+
+    @property
+    def support(self) -> tuple[float, float]:
+        first, last = self.arguments[0], self.arguments[-1]
+        own = {"fixed": (first, first), "uniform": (first, last), "beta": (0.0, 1.0)}
+        own |= {"pareto": (first, math.inf), "normal": REAL, "student_t": REAL, "cauchy": REAL}
+        return own.get(self.name, POSITIVE)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """Where both the distribution and the domain allow the parameter to be."""
+        return max(self.support[0], self.domain[0]), min(self.support[1], self.domain[1])
+
+    @property
+    def cut(self) -> tuple[float, float] | None:
+        """The bounds, if the domain makes them narrower than the distribution's own."""
+        return None if self.bounds == self.support else self.bounds
+
+    def quantile(self, share: Any) -> Any:
+        if self.fixed:
+            return np.full(np.shape(share), self.arguments[0])
+        distribution = self.scipy
+        lower, upper = distribution.cdf(self.bounds)
+        return distribution.ppf(lower + share * (upper - lower))
+
+    def landmark(self, share: Any) -> Any:
+        """A quantile to start or bound a search, with shapes below 1 raised to it.
+
+        Most quantiles of gamma(0.001, 0.001) round to zero.
+        """
+        shapes = {"gamma": 1, "beta": 2}.get(self.name, 0)
+        raised = (*(max(1.0, shape) for shape in self.arguments[:shapes]), *self.arguments[shapes:])
+        return replace(self, arguments=raised).quantile(share)
+
+    def draw(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> Any:
+        return self.quantile(rng.random(shape))
+
+    def unconstrain(self, value: Any) -> Any:
+        """A starting value on the sampler's scale, moved inside the bounds if need be."""
+        lower, upper = self.bounds
+        if lower == -math.inf:
+            return value
+        if upper == math.inf:
+            inside = np.greater(value, lower)
+            return np.log(
+                np.where(inside, value, 0 if inside.all() else self.landmark(0.25)) - lower
+            )
+        share = np.clip((value - lower) / (upper - lower), 1e-4, 1 - 1e-4)
+        return np.log(share / (1 - share))
+
+
+def parse(key: str, written: str | float, default: Prior) -> Prior:
+    """Read 'normal(0, 1)', or a number to hold the parameter at."""
+    spelt = str(written).replace("−", "-")
+    call = re.fullmatch(r"\s*([A-Za-z_ \-]+)\((.*)\)\s*", spelt)
+    spellings = {name.replace("_", ""): name for name in [*DISTRIBUTIONS, "fixed"]}
+    try:
+        name = spellings[re.sub(r"[_ \-]", "", call[1].lower())] if call else "fixed"
+        arguments = tuple(map(float, (call[2] if call else spelt).split(",")))
+    except (KeyError, ValueError):
+        raise ValueError(
+            f"Cannot read the prior {written!r} for {key!r}. Give a number, or text such as "
+            f"'normal(0, 1)' with one of {listing(DISTRIBUTIONS, 20)}."
+        ) from None
+    expected = ("value",) if name == "fixed" else DISTRIBUTIONS[name].arguments
+    signed = {"value", "mu", "lower", "upper"} | ({"alpha"} if name == "cauchy" else set())
+    if len(arguments) != len(expected) or not all(
+        math.isfinite(value) and (value > 0 or argument in signed)
+        for argument, value in zip(expected, arguments, strict=True)
+    ):
+        raise ValueError(
+            f"The prior {written!r} for {key!r} must be {name}({', '.join(expected)}), with "
+            "finite numbers, and scales and shapes above zero."
+        )
+    prior = replace(default, name=name, arguments=arguments, user=True)
+    lower, upper = prior.bounds
+    if lower > upper or (lower == upper and not prior.fixed):
+        raise ValueError(
+            f"The prior {written!r} for {key!r} allows no value between {default.domain[0]:g} "
+            f"and {default.domain[1]:g}."
+        )
+    return prior
+
+
+def resolve(
+    defaults: Mapping[str, Prior], given: Mapping[str, Any] | None, may_vanish: Collection[str] = ()
+) -> dict[str, Prior]:
+    """The default priors, with those that the user replaced.
+
+    None may be held at a limit of its domain, except those of `may_vanish` at zero.
+    """
+    if given and not isinstance(given, Mapping):
+        raise ValueError("priors= takes names and text, such as {'slope': 'normal(0, 1)'}.")
+    given = given or {}
+    if unknown := [key for key in given if key not in defaults]:
+        raise ValueError(
+            f"This model has no prior for {listing(unknown)}. It has {listing(defaults, 60)}."
+        )
+    own = {key: parse(key, written, defaults[key]) for key, written in given.items()}
+    for key, prior in own.items():
+        value = prior.arguments[0]
+        if prior.fixed and value in prior.domain and not (value == 0 and key in may_vanish):
+            raise ValueError(f"{key!r} cannot be held at {value:g}, its limit.")
+    return {**defaults, **own}

@@ -1,0 +1,1 @@
+"""Calls from R, through reticulate."""

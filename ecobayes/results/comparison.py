@@ -1,0 +1,94 @@
+"""Rank fits of the same data by how well they predict what was held out."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ecobayes.maths import Array
+from ecobayes.messages import DataError, listing, warn
+from ecobayes.models.model import HeldOut
+from ecobayes.results.fit import Fit, numbered
+from ecobayes.results.summaries import SAMPLE
+
+# A difference is clear when it is both this large and this many standard errors.
+CLEAR_ELPD, CLEAR_ERRORS = 4.0, 2.0
+
+
+def compare(*fits: Fit | Sequence[Fit] | Mapping[str, Fit], **named: Fit) -> pd.DataFrame:
+    """Rank fits of the same data by ArviZ's leave-one-out, best first, with a verdict on each.
+
+    A change-point model holds out whole years. `elpd` is the expected
+    log predictive density, and `difference` is from the best fit. `reliable` is false when the
+    estimate rests on too few draws (a high Pareto k), or the fit did not converge.
+
+    >>> table = ecobayes.datasets.flowering()
+    >>> line = ecobayes.changepoint(table, shape="linear").fit()
+    >>> ecobayes.compare({"line": line, "bend": ecobayes.changepoint(table).fit()})
+    """
+    given = _by_name(fits) | named
+    if len(given) < 2:
+        raise ValueError("compare needs two fits or more, such as compare({'a': fit, 'b': other}).")
+    rows, pointwise, first = {}, {}, None
+    for name, fit in given.items():
+        held_out = fit.model.held_out(fit, fit.rng())
+        first = first or held_out
+        if held_out.unit != first.unit or not np.array_equal(held_out.observed, first.observed):
+            raise DataError(
+                f"{listing([next(iter(given))])} and {name!r} were fitted to different data, so "
+                "they cannot be compared. Fit each to the same rows in the same order, with the "
+                "same response; leave out beforehand any rows that one of them drops."
+            )
+        pointwise[name], reliable = _leave_one_out(held_out)
+        reliable &= all(note.ok for note in fit.convergence)
+        rows[name] = {
+            "held_out": held_out.unit,
+            "elpd": pointwise[name].sum(),
+            "reliable": reliable,
+        }
+    table = pd.DataFrame.from_dict(rows, orient="index").sort_values("elpd", ascending=False)
+    gaps = np.array([pointwise[name] - pointwise[table.index[0]] for name in table.index])
+    table.insert(2, "difference", gaps.sum(axis=1))
+    table.insert(3, "se", np.sqrt(gaps.shape[1]) * gaps.std(axis=1))
+    clear = -table["difference"] > np.maximum(CLEAR_ELPD, CLEAR_ERRORS * table["se"])
+    verdict = np.where(clear, "clearly worse", "not clearly worse").astype(object)
+    verdict[0] = "clearly best" if clear.iloc[1:].all() else "best, but not clearly"
+    table["verdict"] = verdict + np.where(table["reliable"], "", " (unreliable)")
+    if doubtful := table.index[~table["reliable"]].tolist():
+        warn(
+            f"The estimate for {listing(doubtful)} is unreliable: the fit did not converge, or "
+            f"single {held_out.unit} sway it too much. Treat the ranking as rough."
+        )
+    return table.rename_axis("name").reset_index()
+
+
+def _leave_one_out(held_out: HeldOut) -> tuple[Array, bool]:
+    """Each unit's log predictive density, and whether the importance weights can be trusted."""
+    import arviz as az
+
+    def loo(logs: Array, **options: Any) -> Any:
+        group = numbered(xr.Dataset({"held_out": ((*SAMPLE, "unit"), logs)}))
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            return az.loo(
+                xr.DataTree.from_dict({"log_likelihood": group}), True, reff=1.0, **options
+            )
+
+    found = loo(held_out.removed)
+    if held_out.scored is not held_out.removed:
+        found = loo(held_out.scored, log_weights=found.log_weights, pareto_k=found.pareto_k)
+    # Estimates of k are noisy, and a high one does no harm while many draws share the weight.
+    weights = np.exp(found.log_weights - found.log_weights.max(SAMPLE))
+    even = weights.mean(SAMPLE) ** 2 / (weights**2).mean(SAMPLE)
+    k = found.pareto_k.where(even < 0.1, 0).values
+    return found.elpd_i.values, bool((k > 0.7).mean() <= 0.05 and not (k > 1).any())
+
+
+def _by_name(fits: Sequence[Fit | Sequence[Fit] | Mapping[str, Fit]]) -> dict[str, Fit]:
+    if len(fits) == 1 and not isinstance(fits[0], Fit):
+        if isinstance(fits[0], Mapping):
+            return {str(name): fit for name, fit in cast(Mapping[str, Fit], fits[0]).items()}
+        fits = fits[0]
+    return {f"fit {i + 1}": fit for i, fit in enumerate(fits) if isinstance(fit, Fit)}

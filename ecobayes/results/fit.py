@@ -1,0 +1,199 @@
+"""A fitted model: an ArviZ DataTree that also knows its model."""
+
+import functools
+import html
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ecobayes.messages import Note, choose, whole_number
+from ecobayes.models.model import KINDS, Model
+from ecobayes.results import printing, storage, summaries
+from ecobayes.results.sensitivity import prior_sensitivity
+from ecobayes.results.storage import RECIPE
+from ecobayes.tables.columns import as_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Fit(xr.DataTree):
+    """A fitted model. Print it for the findings; pass it to ArviZ as it is.
+
+    >>> fit = ecobayes.changepoint(ecobayes.datasets.flowering()).fit()
+    >>> print(fit)
+    >>> arviz.summary(fit)
+
+    It keeps no Python state: its recipe is one JSON attribute, and its data a group.
+    """
+
+    __slots__ = ()
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """The model's options and priors, the sampler's settings, and library versions.
+
+        >>> fit.recipe["sampling"]["seed"]
+        """
+        if RECIPE not in self.attrs:
+            raise ValueError("This is one group of a fit. Call the method on the whole fit.")
+        return json.loads(self.attrs[RECIPE])
+
+    @property
+    def model(self) -> Model:
+        """The unfitted model, to print or to fit again.
+
+        >>> print(fit.model)
+        """
+        recipe = self.recipe
+        data = self.children["constant_data"].to_dataset()
+        return KINDS[recipe["model"]].from_recipe(recipe, data)
+
+    @property
+    def convergence(self) -> list[Note]:
+        """The sampling checks made when the model was fitted.
+
+        >>> all(note.ok for note in fit.convergence)
+        """
+        return [Note(**note) for note in self.recipe["convergence"]]
+
+    def summary(self, table: str | None = None, prob: float = 0.95, **options: Any) -> pd.DataFrame:
+        """The parameters, or one of the model's named tables, with equal-tailed intervals.
+
+        >>> fit.summary()
+        >>> fit.summary("sites", prob=0.9)
+        """
+        make = _named("table", table, self.model.tables())
+        return make(self, _probability(prob), **options)
+
+    def plot(self, figure: str | None = None, **options: Any) -> "Figure":
+        """The model's main figure, or one of its named figures.
+
+        >>> fit.plot("sites").savefig("sites.png")
+        """
+        return _named("figure", figure, self.model.plots())(self, **options)
+
+    def predict(
+        self, data: Any = None, *, prob: float = 0.95, noise: bool = False, seed: int | None = None
+    ) -> pd.DataFrame:
+        """The expected response for each row given, in order; by default for the fitted rows.
+
+        `noise=True` adds observation noise. Without `seed`, a fit always predicts the same.
+
+        >>> fit.predict(pandas.DataFrame({"year": [2000, 2020]}))
+        """
+        table = None if data is None else as_table(data, keep_rows=True)
+        result = self.model.predict(self, table, _probability(prob), bool(noise), self.rng(seed))
+        return result if table is None else result.set_axis(pd.DataFrame(data).index)
+
+    def check(self, *, sensitivity: bool = False) -> pd.DataFrame:
+        """Each check of the sampler, the data and the model: `check`, `ok`, `detail`.
+
+        `sensitivity=True` adds whether the results depend on the priors.
+
+        >>> fit.check().query("not ok")
+        """
+        model = self.model
+        notes = [*self.convergence, *model.notes, *model.checks(self)]
+        notes += [prior_sensitivity(self)] if sensitivity else []
+        return pd.DataFrame([asdict(note) for note in notes])
+
+    def draws(self) -> pd.DataFrame:
+        """The posterior, a row for each draw, as R's `posterior::as_draws_df` takes it.
+
+        >>> fit.draws()["slope"].quantile(0.1)
+        """
+        return summaries.wide(self)
+
+    def report(self, path: str | os.PathLike[str], *, locations: bool = False) -> None:
+        """Write one self-contained HTML page. Animals' locations are left out unless asked for.
+
+        >>> fit.report("bloom.html")
+        """
+        from ecobayes.results.report import write
+
+        write(self, path, bool(locations))
+
+    def with_predictive(self, *, seed: int | None = None) -> "Fit":
+        """A copy with the log-likelihood, prior and predictive groups that ArviZ needs.
+
+        >>> arviz.loo(fit.with_predictive())
+        """
+        added = self.model.predictive(self, self.rng(seed))
+        return Fit.from_dict(self.to_dict() | {f"/{k}": numbered(v) for k, v in added.items()})
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one netCDF file. An interrupted save leaves an older file whole.
+
+        >>> fit.save("bloom.nc")
+        """
+        storage.save(self, path)
+
+    def rng(self, seed: int | None = None) -> np.random.Generator:
+        """Random numbers that depend only on `seed`, or else on the fit's own seed."""
+        chosen = self.recipe["sampling"]["seed"] if seed is None else whole_number("seed", seed, 0)
+        return np.random.default_rng([chosen, 1])
+
+    def __repr__(self) -> str:  # type: ignore[override]
+        return printing.fit(self) if self._whole() else super().__repr__()
+
+    def __str__(self) -> str:
+        return repr(self)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>" if self._whole() else super()._repr_html_()
+
+    def _whole(self) -> bool:
+        if RECIPE not in self.attrs:
+            return False
+        return all(name in self.children for name in self.recipe["groups"])
+
+
+def _named[T](argument: str, name: str | None, choices: Mapping[str, T]) -> T:
+    return choices[next(iter(choices)) if name is None else choose(argument, name, choices)]
+
+
+def _probability(prob: float) -> float:
+    if not 0 < prob < 1:
+        raise ValueError(f"prob={prob!r} must be between 0 and 1, such as 0.95.")
+    return float(prob)
+
+
+def numbered(group: xr.Dataset) -> xr.Dataset:
+    """ArviZ wants chains and draws to have coordinates."""
+    sample = {dim: np.arange(group.sizes[dim]) for dim in ("chain", "draw") if dim in group.dims}
+    return group.assign_coords({k: v for k, v in sample.items() if k not in group.coords})
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in ("ecobayes", "pymc", "nutpie", "arviz")}
+
+
+def assemble(
+    model: Model,
+    groups: Mapping[str, xr.Dataset],
+    convergence: Sequence[Note],
+    sampling: Mapping[str, Any],
+) -> Fit:
+    kept = {name: numbered(group) for name, group in groups.items() if group.data_vars}
+    kept["constant_data"] = model.data
+    recipe = {"format": storage.FORMAT, "versions": _versions(), "sampling": sampling}
+    recipe |= {"groups": list(kept), "convergence": [asdict(note) for note in convergence]}
+    root = xr.Dataset(attrs={RECIPE: json.dumps(recipe | model.recipe())})
+    return Fit.from_dict({"/": root} | kept)
+
+
+def load(source: str | os.PathLike[str] | xr.DataTree) -> Fit:
+    """Open a saved fit, or make a Fit again from its plain DataTree.
+
+    >>> fit = ecobayes.load("bloom.nc")
+    """
+    return Fit.from_dict(storage.read(source, KINDS).to_dict())
