@@ -7,7 +7,7 @@ networks have 5 to 50 sites. The shapes' probabilities need no sampling, so none
 import numpy as np
 
 import ecobayes
-from ecobayes.sampling.compiled import single_threaded
+from ecobayes.sampling.threads import single_threaded
 
 REPEATS = 200
 SIGMA = 5.0

@@ -17,7 +17,7 @@ from trials import Trial, changepoint
 import ecobayes
 from ecobayes.models.changepoint import pilot
 from ecobayes.sampling import evidence
-from ecobayes.sampling.compiled import single_threaded
+from ecobayes.sampling.threads import single_threaded
 
 TRUE_SHAPES = ("constant", "linear", "hockey_stick")
 FAMILIES = ("gaussian", "student_t", "poisson", "negative_binomial")

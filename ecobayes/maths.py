@@ -14,10 +14,15 @@ type Tensor = Any  # a PyTensor variable, or an array where code serves both
 def maths(*values: Tensor) -> Any:
     """The functions that suit the values: PyTensor's if any is symbolic, or else NumPy's."""
     if any(hasattr(value, "owner") for value in values):
-        import pytensor.tensor as pt
-
-        return pt
+        return _symbolic()
     return _numeric()
+
+
+@functools.cache
+def _symbolic() -> Any:
+    import pytensor.tensor as pt
+
+    return SimpleNamespace(**vars(pt) | {"logit": pt.special.logit})
 
 
 @functools.cache

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ecobayes.maths import Tensor
 from ecobayes.messages import listing
+from ecobayes.names import stored
 
 REAL = (-math.inf, math.inf)
 POSITIVE = (0.0, math.inf)
@@ -102,6 +104,28 @@ class Prior:
 
     def draw(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> Any:
         return self.quantile(rng.random(shape))
+
+    def declare(self, name: str, **options: Any) -> Tensor:
+        """Add the parameter to the PyMC model in context. Options, such as dims, go to PyMC."""
+        import pymc as pm
+        import pytensor.tensor as pt
+
+        name, lower, upper = stored(name), *(b if math.isfinite(b) else None for b in self.bounds)
+        if self.fixed:
+            lengths = pm.modelcontext(None).dim_lengths
+            shape = [lengths[dim] for dim in np.ravel(options.get("dims", ()))]
+            return pm.Deterministic(name, pt.full(shape, np.float64(self.arguments[0])), **options)
+        distribution = DISTRIBUTIONS[self.name]
+        arguments = dict(zip(distribution.arguments, np.array(self.arguments, float), strict=True))
+        if not self.cut:
+            return getattr(pm, distribution.pymc)(name, **arguments, **options)
+        if self.name == "uniform":
+            return pm.Uniform(name, *np.array(self.cut, float), **options)
+        if self.cut == POSITIVE and self.support == REAL and self.arguments[-2] == 0:
+            del arguments[distribution.arguments[-2]]
+            return getattr(pm, f"Half{distribution.pymc}")(name, **arguments, **options)
+        whole = getattr(pm, distribution.pymc).dist(**arguments)
+        return pm.Truncated(name, whole, lower=lower, upper=upper, **options)
 
     def unconstrain(self, value: Any) -> Any:
         """A starting value on the sampler's scale, moved inside the bounds if need be."""

@@ -20,10 +20,14 @@ class Link:
 
 LINKS = {
     "identity": Link(lambda mean: mean, lambda eta: eta),
-    "log": Link(np.log, np.exp),
-    "logit": Link(lambda mean: maths().logit(mean), lambda eta: maths().sigmoid(eta)),
-    "probit": Link(lambda mean: maths().ndtri(mean), lambda eta: maths().erfc(-eta / 2**0.5) / 2),
-    "cloglog": Link(lambda mean: np.log(-np.log1p(-mean)), lambda eta: -np.expm1(-np.exp(eta))),
+    "log": Link(lambda mean: maths(mean).log(mean), lambda eta: maths(eta).exp(eta)),
+    "logit": Link(lambda mean: maths(mean).logit(mean), lambda eta: maths(eta).sigmoid(eta)),
+    "probit": Link(
+        lambda mean: maths().ndtri(mean), lambda eta: maths(eta).erfc(-eta / 2**0.5) / 2
+    ),
+    "cloglog": Link(
+        lambda mean: np.log(-np.log1p(-mean)), lambda eta: -maths(eta).expm1(-maths(eta).exp(eta))
+    ),
     "inverse": Link(lambda mean: 1 / mean, lambda eta: 1 / eta),
 }
 

@@ -12,12 +12,14 @@ import pandas as pd
 
 from ecobayes.formula.expressions import evaluate, is_factor, uses
 from ecobayes.formula.syntax import Formula, Term
-from ecobayes.linear import INTERCEPT, Grouping, Predictor
 from ecobayes.maths import Array
 from ecobayes.messages import DataError, count, listing
+from ecobayes.names import INTERCEPT
 from ecobayes.tables import values
 from ecobayes.tables.covariates import MOST_LEVELS
-from ecobayes.terms import effects
+from ecobayes.terms.fixed import Fixed
+from ecobayes.terms.group import Grouping, announce_new
+from ecobayes.terms.predictor import Predictor
 
 MOST_COEFFICIENTS = 500
 MOST_GROUP_TERMS = 12
@@ -188,14 +190,14 @@ def predictor(table: pd.DataFrame, coding: Coding) -> Predictor:
         offset += checked(atom, table, coding["frozen"][atom]).to_numpy()
     groupings = [_grouping(group, table, coding) for group in coding["groups"]]
     design = np.column_stack(list(fixed.values()))
-    return Predictor(list(map(column_name, fixed)), design, offset, groupings)
+    return Predictor([Fixed(list(map(column_name, fixed)), design), *groupings], offset)
 
 
 def _grouping(group: Coding, table: pd.DataFrame, coding: Coding) -> Grouping:
     name = ":".join(map(title, group["by"]))
     labels = _group_labels([evaluate(atom, table, coding["frozen"][atom]) for atom in group["by"]])
     codes, new = values.look_up(labels, group["levels"])
-    effects.announce_new(name, new)
+    announce_new(name, new)
     found: list[tuple[str, Array, int]] = []
     for block in group["blocks"]:
         first = len(found)

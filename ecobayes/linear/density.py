@@ -11,20 +11,18 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import xarray as xr
 
 from ecobayes.families.links import LINKS
-from ecobayes.linear.predictor import Grouping, Predictor, Response
+from ecobayes.families.response import Response
 from ecobayes.maths import Array
 from ecobayes.priors import REAL, Prior
-from ecobayes.results.summaries import SAMPLE, scalars, stored
 from ecobayes.sampling import transforms
 from ecobayes.sampling.density import Density
 from ecobayes.sampling.effort import Effort
+from ecobayes.terms.group import Grouping
+from ecobayes.terms.predictor import Predictor
 
 if TYPE_CHECKING:
-    import pymc as pm
-
     from ecobayes.linear.mode import Mode
 
 TYPICAL_ROWS = 16
@@ -115,13 +113,13 @@ def _coefficient_inputs(
 
     Normal priors are one vector, so that another coefficient needs no new compilation.
     """
-    report, size = predictor.uncentring(priors), len(predictor.names)
+    report, size = predictor.fixed.uncentring(priors), len(predictor.names)
     means, sds, held, normal = np.zeros(size), np.ones(size), np.zeros(size), np.ones(size)
     data: dict[str, Any] = {}
     kinds: list[tuple[Any, ...]] = []
     free, held_as_given = np.ones(size), np.zeros(size)
     for j, name in enumerate(predictor.names):
-        prior, as_rate = priors[name], predictor.as_rate and j == 0
+        prior, as_rate = priors[name], predictor.fixed.intercept_link == "logit" and j == 0
         link = LINKS["logit" if as_rate else "identity"].forward
         if prior.fixed:
             held_as_given[j], held[j], free[j] = prior.arguments[0], link(prior.arguments[0]), 0
@@ -182,7 +180,10 @@ def _grouping_inputs(
         start["drift_z"] = 0.0
     start |= {f"sd{j}": sd for j, sd in enumerate(np.sqrt(np.diag(mode.covariances[k])))}
     if places := list(grouping.correlations.values()):
-        data |= {"places": np.transpose(places), "shapes": grouping.partial_shapes}
+        data |= {
+            "places": np.transpose(places),
+            "shapes": np.array([p.arguments[0] for p in grouping.partial_priors]),
+        }
         start["partial"] = np.zeros(len(places))
     return data, start
 
@@ -201,35 +202,10 @@ def _places(predictor: Predictor) -> tuple[dict[str, Any], dict[str, Any]]:
     return parameters, effects
 
 
-def groups(
-    predictor: Predictor, response: Response, draws: Mapping[str, Array]
-) -> dict[str, xr.Dataset]:
-    """A fit's `posterior` and `group_effects`, from the graph's results."""
+def named(predictor: Predictor, draws: Mapping[str, Array]) -> dict[str, Array]:
     parameters, effects = _places(predictor)
-    named = {name: draws[source][:, :, *index] for name, (source, index) in parameters.items()}
-    named |= {name: draws[name] for name in response.family.parameters}
-    by_level = {
-        stored(name): xr.DataArray(
-            draws[source][:, :, j],
-            {(dim := f"{stored(grouping.name)}_level"): list(map(str, grouping.levels))},
-            (*SAMPLE, dim),
-        )
-        for name, (source, j, grouping) in effects.items()
-    }
-    return {"posterior": scalars(named), "group_effects": xr.Dataset(by_level)}
-
-
-def with_names(model: "pm.Model", predictor: Predictor) -> "pm.Model":
-    """The model, with the names that `summary()` shows. The compiled graph does without them."""
-    import pymc as pm
-
-    parameters, effects = _places(predictor)
-    places = parameters | {name: (source, j) for name, (source, j, _) in effects.items()}
-    with model:
-        for name, (source, index) in places.items():
-            clash = name in model.named_vars  # a predictor called `y`, for example
-            pm.Deterministic(stored(name) + "_" * clash, model[source][index])
-    return model
+    found = {name: draws[source][:, :, *index] for name, (source, index) in parameters.items()}
+    return {**draws, **found} | {name: draws[at][:, :, j] for name, (at, j, _) in effects.items()}
 
 
 def effort(predictor: Predictor, priors: Mapping[str, Prior]) -> Effort:

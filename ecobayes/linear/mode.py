@@ -13,10 +13,11 @@ from scipy import optimize, sparse
 from scipy.sparse.linalg import splu
 
 from ecobayes.families.links import LINKS
-from ecobayes.linear.predictor import Grouping, Response
+from ecobayes.families.response import Response
 from ecobayes.maths import Array
 from ecobayes.messages import DataError
 from ecobayes.priors import Prior
+from ecobayes.terms.group import Grouping
 
 MOST_STEPS = 40
 MOST_ROWS_FOR_PARAMETERS = 2000

@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -11,21 +12,22 @@ import pandas as pd
 import xarray as xr
 
 from ecobayes.maths import Array
-from ecobayes.messages import Note, warn, whole_number
+from ecobayes.messages import Note, choose, warn, whole_number
+from ecobayes.names import stored
 from ecobayes.priors import Prior
 from ecobayes.results import printing
-from ecobayes.results.summaries import stored
-from ecobayes.sampling import diagnostics
-from ecobayes.sampling.density import Density
+from ecobayes.results.fit import KINDS, Fit, assemble
+from ecobayes.sampling import diagnostics, plain
 from ecobayes.sampling.effort import Effort, room
 from ecobayes.sampling.memory import uncollected
+from ecobayes.sampling.progress import showing
+from ecobayes.sampling.target import CompileError, Target
+from ecobayes.sampling.threads import single_threaded
 
 if TYPE_CHECKING:
     import pymc as pm
 
-    from ecobayes.results.fit import Fit
-
-KINDS: dict[str, type["Model"]] = {}
+BACKENDS = ("compiled", "pymc")
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,9 @@ class Model(ABC):
     sensitive_plots: ClassVar[tuple[str, ...]] = ()
     needs_options: ClassVar[tuple[str, ...]] = ()  # tables that cannot be made without them
 
-    def __init_subclass__(cls, kind: str) -> None:
-        cls.kind = kind
-        KINDS[kind] = cls
+    def __init_subclass__(cls, kind: str | None = None) -> None:
+        if kind:
+            cls.kind, KINDS[kind] = kind, cls
 
     @abstractmethod
     def title(self) -> str:
@@ -78,8 +80,25 @@ class Model(ABC):
     @abstractmethod
     def equations(self) -> list[str]: ...
 
-    @abstractmethod
-    def density(self) -> Density: ...
+    def declare(self) -> None:
+        """Add the textbook model, from `graph.py`, to the PyMC model in context."""
+        from ecobayes.sampling.graph import declare
+
+        declare(self.density())  # type: ignore[attr-defined]
+
+    def start(self) -> Mapping[str, Any]:
+        """Where PyMC starts the free variables whose priors alone would start them badly."""
+        return {}
+
+    def target(self) -> Target:
+        """A faster way to the same posterior."""
+        from ecobayes.sampling.compiled import Compiled
+
+        return Compiled(self.density())  # type: ignore[attr-defined]
+
+    def named(self, results: dict[str, Array]) -> dict[str, Array]:
+        """The target's results, by chain and draw, under the PyMC model's names."""
+        return results
 
     @abstractmethod
     def effects(self) -> int:
@@ -94,26 +113,24 @@ class Model(ABC):
         return None
 
     @abstractmethod
-    def groups(
-        self, density: Density, draws: dict[str, Array], rng: np.random.Generator
-    ) -> dict[str, xr.Dataset]:
-        """The fit's groups, from the density's results by chain and draw.
+    def groups(self, draws: dict[str, Array]) -> dict[str, xr.Dataset]:
+        """The fit's groups, from the PyMC model's variables by chain and draw.
 
         `posterior` holds what `summary()` shows and `group_effects` the other draws, which keeps
         ArviZ's tables and plots readable. Both are checked for convergence.
         """
 
     def conclusions(
-        self, density: Density, groups: Mapping[str, xr.Dataset], rng: np.random.Generator
+        self, groups: Mapping[str, xr.Dataset], rng: np.random.Generator, backend: str
     ) -> dict[str, xr.Dataset]:
         """Further groups, worked out once sampling is over."""
         return {}
 
     @abstractmethod
-    def findings(self, fit: "Fit") -> list[str]:
+    def findings(self, fit: Fit) -> list[str]:
         """What the fit found, as paragraphs in plain words."""
 
-    def checks(self, fit: "Fit") -> list[Note]:
+    def checks(self, fit: Fit) -> list[Note]:
         """How well the model suits the data. Every print calls this, so keep it quick."""
         return []
 
@@ -128,7 +145,7 @@ class Model(ABC):
     @abstractmethod
     def predict(
         self,
-        fit: "Fit",
+        fit: Fit,
         table: pd.DataFrame | None,
         prob: float,
         noise: bool,
@@ -137,35 +154,43 @@ class Model(ABC):
         """One row for each row of `table`, or of the model's own data."""
 
     @abstractmethod
-    def predictive(self, fit: "Fit", rng: np.random.Generator) -> dict[str, xr.Dataset]:
-        """observed_data, log_likelihood, posterior_predictive, prior and prior_predictive."""
+    def predictive(self, fit: Fit, rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        """observed_data, log_likelihood and posterior_predictive."""
 
-    def held_out(self, fit: "Fit", rng: np.random.Generator) -> HeldOut:
+    def held_out(self, fit: Fit, rng: np.random.Generator) -> HeldOut:
         groups = self.predictive(fit, rng)
         (logs,) = groups["log_likelihood"].values()
         return HeldOut(
             "rows", groups["observed_data"].to_dataarray().values, logs.values, logs.values
         )
 
-    def log_prior(self, fit: "Fit") -> xr.Dataset:
+    def where_priors_hold(self, fit: Fit) -> dict[str, Array]:
+        """Draws, chains end to end, of any parameter whose prior is not on it as it is reported."""
+        return {}
+
+    def log_prior(self, fit: Fit) -> xr.Dataset:
         """At each draw, for the parameters that have a prior."""
-        posterior = fit.children["posterior"].to_dataset()
-        free = {stored(name): prior for name, prior in self.priors.items() if not prior.fixed}
-        return xr.Dataset({
-            name: draws.copy(data=free[name].scipy.logpdf(draws.values))
-            for name, draws in posterior.items()
-            if name in free
-        })  # fmt: skip
+        posterior, moved = fit.children["posterior"].to_dataset(), self.where_priors_hold(fit)
+        logs = {}
+        for name, prior in self.priors.items():
+            if stored(name) in posterior and not prior.fixed:
+                draws = posterior[stored(name)]
+                values = moved.get(name, draws.values).reshape(draws.shape)
+                logs[stored(name)] = draws.copy(data=prior.scipy.logpdf(values))
+        return xr.Dataset(logs)
 
     def to_pymc(self) -> "pm.Model":
-        """The PyMC model that `fit` samples, to sample yourself or to extend.
+        """The model as a textbook states it, in PyMC, to sample yourself or to extend.
 
         >>> with model.to_pymc():
         ...     trace = pm.sample()
         """
-        from ecobayes.sampling.graph import to_pymc
+        import pymc as pm
+        import pytensor
 
-        return to_pymc(self.density())
+        with pytensor.config.change_flags(floatX="float64"), pm.Model(model=None) as model:
+            self.declare()
+        return model
 
     def fit(
         self,
@@ -176,16 +201,24 @@ class Model(ABC):
         cores: int | None = None,
         seed: int | None = None,
         progress: bool | None = None,
-    ) -> "Fit":
+        backend: str = "compiled",
+    ) -> Fit:
         """Sample the posterior, check it, and try up to twice more if it falls short.
 
         `draws` and `tune` are for each chain, and are kept as given. One `seed` gives the same
         draws on any number of `cores`. `progress` defaults to on in terminals and notebooks.
+        `backend="pymc"` samples `to_pymc()` with `pm.sample`, which is slower.
 
         >>> fit = model.fit(seed=1)
         """
         fit = self.sample(
-            draws=draws, tune=tune, chains=chains, cores=cores, seed=seed, progress=progress
+            draws=draws,
+            tune=tune,
+            chains=chains,
+            cores=cores,
+            seed=seed,
+            progress=progress,
+            backend=backend,
         )
         if failed := diagnostics.problems(fit.convergence, fit["sample_stats"].sizes["draw"]):
             warn(f"The fit did not converge. {' '.join(failed)}")
@@ -200,24 +233,38 @@ class Model(ABC):
         progress: bool | None,
         draws: int | None = None,
         tune: int | None = None,
-    ) -> "Fit":
+        backend: str = "compiled",
+    ) -> Fit:
         """`fit`, without its warning."""
-        from ecobayes.results.fit import assemble
-
         chains = whole_number("chains", chains, 1)
         cores = min(
             chains, whole_number("cores", os.cpu_count() or 1 if cores is None else cores, 1)
         )
         if seed is None:
             seed = int(np.random.default_rng().integers(2**31))
-        seed = whole_number("seed", seed, 0)
-        asked: dict[str, Any] = {
+        asked = {
             name: whole_number(name, value, least)
             for name, value, least in (("draws", draws, 8), ("tune", tune, 1))
             if value is not None
         }
+        run = partial(self._run, whole_number("seed", seed, 0), chains, cores, asked, progress)
+        try:
+            return run(choose("backend", backend, BACKENDS))
+        except CompileError as error:
+            warn(f"{error} Sampling with backend='pymc' instead: the same model, more slowly.")
+            return run("pymc")
+
+    def _run(
+        self,
+        seed: int,
+        chains: int,
+        cores: int,
+        asked: Mapping[str, Any],
+        progress: bool | None,
+        backend: str,
+    ) -> Fit:
         rng = np.random.default_rng(seed)
-        effort = replace(self.effort(), **asked)
+        effort = replace(self.effort() if backend == "compiled" else plain.EFFORT, **asked)
         longest, draws = room(effort, chains, self.effects()), effort.draws
         if (posterior := self.exact((chains, draws), rng)) is not None:
             never = {"diverging": (("chain", "draw"), np.zeros((chains, draws), bool))}
@@ -227,24 +274,26 @@ class Model(ABC):
         with uncollected():
             import arviz_stats  # noqa: F401  (every fit is checked with it)
 
-            from ecobayes.sampling import compiled, nuts
-            from ecobayes.sampling.progress import showing
-        with compiled.single_threaded(), showing(progress) as progress:
-            density = self.density()
-            code = compiled.Compiled(density)
+            from ecobayes.sampling import nuts
+        with single_threaded(), showing(progress) as progress:
+            if backend == "compiled":
+                sample, named = partial(nuts.sample, self.target()), self.named
+            else:
+                sample, named = partial(plain.sample, self.to_pymc(), self.start()), dict  # type: ignore[assignment]
             for retries_left in (2, 1, 0):
-                results, statistics = nuts.sample(
-                    code, effort, chains=chains, cores=cores, rng=rng, progress=progress
+                results, statistics = sample(
+                    effort, chains=chains, cores=cores, rng=rng, progress=progress
                 )
-                groups = self.groups(density, results, rng) | {"sample_stats": statistics}
+                groups = self.groups(named(results)) | {"sample_stats": statistics}
                 effects = groups.get("group_effects", xr.Dataset())
                 notes = diagnostics.convergence(groups["posterior"], effects, statistics)
                 harder = replace(effort.harder(notes), **asked)
                 if harder == effort or not retries_left or harder.length > longest:
                     break
                 effort = harder
-            groups |= self.conclusions(density, groups, rng)
-        return assemble(self, groups, notes, {"seed": seed, "chains": chains, **asdict(effort)})
+            groups |= self.conclusions(groups, rng, backend)
+        settings = {"seed": seed, "chains": chains, "backend": backend, **asdict(effort)}
+        return assemble(self, groups, notes, settings)
 
     def recipe(self) -> dict[str, Any]:
         """Everything but the data, as JSON values."""
@@ -268,4 +317,11 @@ class Model(ABC):
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __repr__(self) -> str:
-        return printing.model(self)
+        return "\n\n".join([
+            *printing.wrap([self.title()]),
+            *printing.section("Columns", (f"{k}: {v}" for k, v in self.columns().items()), "  "),
+            *printing.section("Data", (note.detail for note in self.notes)),
+            *printing.section("Model", self.equations(), "  "),
+            *printing.section("Priors", printing.priors(self.priors), "  "),
+            "Not fitted yet: call .fit().",
+        ])  # fmt: skip

@@ -2,9 +2,10 @@
 
 import functools
 import html
+import inspect
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
@@ -13,15 +14,19 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.messages import Note, choose, whole_number
-from ecobayes.models.model import KINDS, Model
-from ecobayes.results import printing, storage, summaries
+from ecobayes.messages import Note, choose, count, listing, whole_number
+from ecobayes.names import SAMPLE
+from ecobayes.results import predictive, printing, storage, summaries
 from ecobayes.results.sensitivity import prior_sensitivity
 from ecobayes.results.storage import RECIPE
+from ecobayes.sampling import diagnostics
 from ecobayes.tables.columns import as_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+# Each kind of model, by the name that its fits hold. Models know fits, and fits only this table.
+KINDS: dict[str, Any] = {}
 
 
 class Fit(xr.DataTree):
@@ -47,7 +52,7 @@ class Fit(xr.DataTree):
         return json.loads(self.attrs[RECIPE])
 
     @property
-    def model(self) -> Model:
+    def model(self) -> Any:
         """The unfitted model, to print or to fit again.
 
         >>> print(fit.model)
@@ -58,11 +63,17 @@ class Fit(xr.DataTree):
 
     @property
     def convergence(self) -> list[Note]:
-        """The sampling checks made when the model was fitted.
+        """The sampling checks, made again if the fit has since been thinned or cut.
 
         >>> all(note.ok for note in fit.convergence)
         """
-        return [Note(**note) for note in self.recipe["convergence"]]
+        recipe, posterior = self.recipe, self.children["posterior"].to_dataset()
+        sizes = [posterior.sizes.get(dim) for dim in SAMPLE]
+        if sizes == [recipe["sampling"]["chains"], recipe["sampling"]["draws"]]:
+            return [Note(**note) for note in recipe["convergence"]]
+        groups = {name: group.to_dataset() for name, group in self._by_chain().children.items()}
+        effects = groups.get("group_effects", xr.Dataset())
+        return diagnostics.convergence(groups["posterior"], effects, groups["sample_stats"])
 
     def summary(self, table: str | None = None, prob: float = 0.95, **options: Any) -> pd.DataFrame:
         """The parameters, or one of the model's named tables, with equal-tailed intervals.
@@ -70,15 +81,16 @@ class Fit(xr.DataTree):
         >>> fit.summary()
         >>> fit.summary("sites", prob=0.9)
         """
-        make = _named("table", table, self.model.tables())
-        return make(self, _probability(prob), **options)
+        make = _named("table", table, self.model.tables(), options, given=2)
+        return make(self._by_chain(), _probability(prob), **options)
 
     def plot(self, figure: str | None = None, **options: Any) -> "Figure":
         """The model's main figure, or one of its named figures.
 
         >>> fit.plot("sites").savefig("sites.png")
         """
-        return _named("figure", figure, self.model.plots())(self, **options)
+        make = _named("figure", figure, self.model.plots(), options, given=1)
+        return make(self._by_chain(), **options)
 
     def predict(
         self, data: Any = None, *, prob: float = 0.95, noise: bool = False, seed: int | None = None
@@ -90,7 +102,9 @@ class Fit(xr.DataTree):
         >>> fit.predict(pandas.DataFrame({"year": [2000, 2020]}))
         """
         table = None if data is None else as_table(data, keep_rows=True)
-        result = self.model.predict(self, table, _probability(prob), bool(noise), self.rng(seed))
+        result = self.model.predict(
+            self._by_chain(), table, _probability(prob), bool(noise), self.rng(seed)
+        )
         return result if table is None else result.set_axis(pd.DataFrame(data).index)
 
     def check(self, *, sensitivity: bool = False) -> pd.DataFrame:
@@ -100,9 +114,9 @@ class Fit(xr.DataTree):
 
         >>> fit.check().query("not ok")
         """
-        model = self.model
-        notes = [*self.convergence, *model.notes, *model.checks(self)]
-        notes += [prior_sensitivity(self)] if sensitivity else []
+        model, fit = self.model, self._by_chain()
+        notes = [*self.convergence, *model.notes, *model.checks(fit)]
+        notes += [prior_sensitivity(fit)] if sensitivity else []
         return pd.DataFrame([asdict(note) for note in notes])
 
     def draws(self) -> pd.DataFrame:
@@ -110,7 +124,7 @@ class Fit(xr.DataTree):
 
         >>> fit.draws()["slope"].quantile(0.1)
         """
-        return summaries.wide(self)
+        return summaries.wide(self._by_chain())
 
     def report(self, path: str | os.PathLike[str], *, locations: bool = False) -> None:
         """Write one self-contained HTML page. Animals' locations are left out unless asked for.
@@ -119,15 +133,18 @@ class Fit(xr.DataTree):
         """
         from ecobayes.results.report import write
 
-        write(self, path, bool(locations))
+        write(self._by_chain(), path, bool(locations))
 
     def with_predictive(self, *, seed: int | None = None) -> "Fit":
         """A copy with the log-likelihood, prior and predictive groups that ArviZ needs.
 
         >>> arviz.loo(fit.with_predictive())
         """
-        added = self.model.predictive(self, self.rng(seed))
-        return Fit.from_dict(self.to_dict() | {f"/{k}": numbered(v) for k, v in added.items()})
+        model, fit, rng = self.model, self._by_chain(), self.rng(seed)
+        added = model.predictive(fit, rng) | {"log_prior": model.log_prior(fit)}
+        if "prior" not in added:
+            added |= predictive.from_prior(model.to_pymc(), fit["posterior"].data_vars, rng)
+        return Fit.from_dict(fit.to_dict() | {f"/{k}": numbered(v) for k, v in added.items()})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one netCDF file. An interrupted save leaves an older file whole.
@@ -142,7 +159,7 @@ class Fit(xr.DataTree):
         return np.random.default_rng([chosen, 1])
 
     def __repr__(self) -> str:  # type: ignore[override]
-        return printing.fit(self) if self._whole() else super().__repr__()
+        return self._by_chain()._text() if self._whole() else super().__repr__()
 
     def __str__(self) -> str:
         return repr(self)
@@ -150,14 +167,55 @@ class Fit(xr.DataTree):
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>" if self._whole() else super()._repr_html_()
 
+    def _text(self) -> str:
+        model, sizes = self.model, self["sample_stats"].sizes
+        if failed := diagnostics.problems(self.convergence, self.recipe["sampling"]["draws"]):
+            trust = printing.section("NOT CONVERGED: do not report these numbers.", failed)
+        else:
+            sample = f"{count(sizes['chain'], 'chain')} of {sizes['draw']:,} draws"
+            trust = [f"Converged: {sample} passed every sampling check."]
+        doubts = [note for note in (*model.notes, *model.checks(self)) if not note.ok]
+        return "\n\n".join([
+            *printing.wrap([model.title()]),
+            *(trust if failed else []),
+            *printing.wrap(model.findings(self)),
+            *printing.section("Data", (note.detail for note in model.notes if note.ok)),
+            *printing.section("Take care", (note.detail for note in doubts)),
+            *([] if failed else trust),
+        ])  # fmt: skip
+
+    def _by_chain(self) -> "Fit":
+        """With a chain and a draw dimension, which `sel(chain=0)` takes away."""
+        if all(dim in self["posterior"].dims for dim in SAMPLE):
+            return self
+        groups = {path: group.copy() for path, group in self.to_dict().items()}
+        for path, group in groups.items():
+            if lost := [dim for dim in SAMPLE if dim in group.coords and dim not in group.dims]:
+                groups[path] = group.expand_dims(lost).transpose(*SAMPLE, ...)
+        return Fit.from_dict(groups)
+
     def _whole(self) -> bool:
         if RECIPE not in self.attrs:
             return False
         return all(name in self.children for name in self.recipe["groups"])
 
 
-def _named[T](argument: str, name: str | None, choices: Mapping[str, T]) -> T:
-    return choices[next(iter(choices)) if name is None else choose(argument, name, choices)]
+def _named[T](
+    argument: str,
+    name: str | None,
+    choices: Mapping[str, Callable[..., T]],
+    options: Mapping[str, Any],
+    given: int,
+) -> Callable[..., T]:
+    """The chosen function, if it takes these options after its `given` arguments."""
+    name = next(iter(choices)) if name is None else choose(argument, name, choices)
+    valid = list(inspect.signature(choices[name]).parameters)[given:]
+    if unknown := [option for option in options if option not in valid]:
+        raise TypeError(
+            f"The {argument} {name!r} has no option {listing(unknown)}. "
+            f"It takes {listing(valid, 40) or 'none'}."
+        )
+    return choices[name]
 
 
 def _probability(prob: float) -> float:
@@ -178,7 +236,7 @@ def _versions() -> dict[str, str]:
 
 
 def assemble(
-    model: Model,
+    model: Any,
     groups: Mapping[str, xr.Dataset],
     convergence: Sequence[Note],
     sampling: Mapping[str, Any],

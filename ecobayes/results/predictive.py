@@ -1,22 +1,24 @@
-"""The groups that `Fit.with_predictive` adds, for a model with one observation in each row."""
+"""The groups that `Fit.with_predictive` adds."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import xarray as xr
 
 from ecobayes.maths import Array
 from ecobayes.messages import count
-from ecobayes.results.summaries import SAMPLE, scalars, stored
+from ecobayes.names import SAMPLE, stored
+from ecobayes.sampling.plain import quietly
 
 if TYPE_CHECKING:
-    from ecobayes.results.fit import Fit
+    import pymc as pm
 
 MOST_VALUES = 200_000_000
 PRIOR_DRAWS = 500
 
 
-def refuse_large(fit: "Fit", rows: int) -> None:
+def refuse_large(fit: xr.DataTree, rows: int) -> None:
     sizes = fit["posterior"].sizes
     if (excess := rows * sizes["chain"] * sizes["draw"] / MOST_VALUES) > 1:
         raise ValueError(
@@ -25,27 +27,39 @@ def refuse_large(fit: "Fit", rows: int) -> None:
         )
 
 
+def observed_name(response: str, taken: Collection[str]) -> str:
+    """The response's name in the PyMC model and in these groups, beside the parameters `taken`."""
+    clash = response in (*SAMPLE, "row", *taken) or response.endswith(":")
+    return "response" if clash else stored(response)
+
+
 def by_row(
-    fit: "Fit",
-    name: str,
-    observed: Array,
-    log_likelihood: Array,
-    replicated: Array,
-    prior: Mapping[str, Array],
-    imagined: Array,
+    fit: xr.DataTree, name: str, observed: Array, log_likelihood: Array, replicated: Array
 ) -> dict[str, xr.Dataset]:
-    """From (sample, row) draws of the posterior and, `imagined`, of the prior."""
+    """From (sample, row) draws, for a model with one observation in each row."""
     sample = {dim: fit["posterior"].coords[dim].values for dim in SAMPLE}
-    dims = (*SAMPLE, "row")
-    name = "response" if name in dims else stored(name)
+    rows = {"row": np.arange(len(observed))}
 
     def by_draw(values: Array) -> xr.Dataset:
-        return xr.Dataset({name: (dims, values.reshape(*map(len, sample.values()), -1))}, sample)
+        shaped = values.reshape(*map(len, sample.values()), -1)
+        return xr.Dataset({name: ((*SAMPLE, "row"), shaped)}, sample | rows)
 
     return {
-        "observed_data": xr.Dataset({name: ("row", observed)}),
+        "observed_data": xr.Dataset({name: ("row", observed)}, rows),
         "log_likelihood": by_draw(log_likelihood),
         "posterior_predictive": by_draw(replicated),
-        "prior": scalars({key: values[None] for key, values in prior.items()}),
-        "prior_predictive": xr.Dataset({name: (dims, imagined[None])}),
     }
+
+
+def from_prior(
+    model: "pm.Model", parameters: Collection[Any], rng: np.random.Generator
+) -> dict[str, xr.Dataset]:
+    """PyMC's own draws of these parameters, and of the data, from the prior."""
+    import pymc as pm
+
+    names = [*parameters, *(variable.name for variable in model.observed_RVs)]
+    with np.errstate(all="ignore"), quietly():  # a wide prior can overflow
+        drawn = pm.sample_prior_predictive(
+            PRIOR_DRAWS, model, names, rng, compile_kwargs={"mode": "FAST_COMPILE"}
+        )
+    return {name: drawn[name].to_dataset().drop_attrs() for name in ("prior", "prior_predictive")}

@@ -47,7 +47,7 @@ def write(fit: "Fit", path: str | os.PathLike[str], locations: bool) -> None:
         doubts=checks[len(fit.convergence) :].query("not ok")["detail"].tolist(),
         figures=images,
         tables=dict(zip(tables, map(_table, summaries), strict=True)),
-        priors=printing.priors(model),
+        priors=printing.priors(model.priors),
         checks=checks.to_dict("records"),
         traces=traces,
         withheld=model.sensitive_tables and not locations,

@@ -10,7 +10,7 @@ import xarray as xr
 from ecobayes.files import replacing
 from ecobayes.messages import DataError
 
-FORMAT = 1
+FORMAT = 2
 RECIPE = "ecobayes"
 
 

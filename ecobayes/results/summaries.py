@@ -2,30 +2,19 @@
 
 import itertools
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from ecobayes.maths import Array
+from ecobayes.names import SAMPLE, shown, stored
 from ecobayes.sampling.diagnostics import mixing
+from ecobayes.terms.term import Lookup
 
-if TYPE_CHECKING:
-    from ecobayes.results.fit import Fit
-
-SAMPLE = ("chain", "draw")
 BLOCK_VALUES = 2_000_000
-DIVISION_SLASH = "\u2215"
-
-
-def stored(name: str) -> str:
-    """A parameter's name in the posterior, where '/' would mean a group."""
-    return name.replace("/", DIVISION_SLASH)
-
-
-def shown(name: object) -> str:
-    return str(name).replace(DIVISION_SLASH, "/")
 
 
 def scalars(draws: Mapping[str, Array]) -> xr.Dataset:
@@ -40,6 +29,18 @@ def pooled(fit: Mapping[str, Any], name: str) -> Array:
     rest = [size for dim, size in variable.sizes.items() if dim not in SAMPLE]
     samples = int(np.prod([variable.sizes.get(dim, 1) for dim in SAMPLE]))
     return variable.transpose(*SAMPLE, ..., missing_dims="ignore").values.reshape(samples, *rest)
+
+
+def lookup(fit: Mapping[str, Any], about: int | None = None) -> Lookup:
+    """The fit's draws by name: all of them, or an evenly spaced `about`."""
+    if about is None:
+        return partial(pooled, fit)
+
+    def thinned(name: str) -> Array:
+        draws = pooled(fit, name)
+        return draws[:: max(1, len(draws) // about)]
+
+    return thinned
 
 
 def intervals(draws: Array, prob: float) -> pd.DataFrame:
@@ -68,10 +69,10 @@ def estimates(name: str, draws: Array, prob: float) -> dict[str, Any]:
     return {name: table["mean"], f"{name}_lower": table["lower"], f"{name}_upper": table["upper"]}
 
 
-def parameters(fit: "Fit", prob: float) -> pd.DataFrame:
+def parameters(fit: xr.DataTree, prob: float) -> pd.DataFrame:
     """One row for each value in the posterior, with its coordinates as labels."""
     tables = []
-    for name, variable in fit["posterior"].to_dataset().data_vars.items():
+    for name, variable in fit.children["posterior"].to_dataset().data_vars.items():
         draws = variable.values.reshape(*variable.shape[:2], -1)
         table = intervals(draws.reshape(-1, draws.shape[2]), prob)
         table["ess"], table["r_hat"] = mixing(draws)
@@ -86,7 +87,7 @@ def parameters(fit: "Fit", prob: float) -> pd.DataFrame:
     return result[[column for column in result if column not in last] + last]
 
 
-def wide(fit: "Fit") -> pd.DataFrame:
+def wide(fit: xr.DataTree) -> pd.DataFrame:
     """A column for each value in the posterior, named like 'departure[Bathurst 2014]'."""
     posterior = fit.children["posterior"].to_dataset()
     chain, iteration = 1 + np.indices([posterior.sizes[dim] for dim in SAMPLE]).reshape(2, -1)

@@ -1,15 +1,11 @@
 """A density's compiled code, bound to its data."""
 
 import ctypes
-import functools
 import math
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-import threadpoolctl
 
 from ecobayes.maths import Array
 from ecobayes.sampling import cache, transforms
@@ -24,8 +20,7 @@ RESULTS = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, *[ctypes.c_void_p] *
 type Code = tuple[list[Any], dict[str, int]]
 
 _loaded: dict[str, Code] = {}
-_limits: list[Any] = []
-_loading, _limiting = threading.Lock(), threading.Lock()
+_loading = threading.Lock()
 
 
 def _build(density: Density) -> Code:
@@ -49,24 +44,6 @@ def _code(density: Density) -> Code:
             callbacks, ranks = cache.cached(density.graph, signature, lambda: _build(density))
             _loaded[signature] = [loading.load(callback) for callback in callbacks], ranks
         return _loaded[signature]
-
-
-@functools.cache
-def _thread_pools() -> threadpoolctl.ThreadpoolController:
-    return threadpoolctl.ThreadpoolController()
-
-
-@contextmanager
-def single_threaded() -> Iterator[None]:
-    """Hold BLAS to one thread: chains use the cores, and sums must not depend on their number."""
-    # Fits in several threads overlap, so the last to finish restores the first one's finding.
-    with _limiting:
-        _limits.append(_thread_pools().limit(limits=1))
-    try:
-        yield
-    finally:
-        with _limiting:
-            _limits.pop().restore_original_limits()
 
 
 class Compiled:

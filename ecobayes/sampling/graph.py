@@ -19,11 +19,15 @@ from ecobayes.sampling.density import Density
 
 @pytensor.config.change_flags(floatX="float64")
 def to_pymc(density: Density) -> pm.Model:
-    with pm.Model() as model:
-        data = {name: pm.Data(name, array) for name, array in density.inputs().items()}
-        prior = partial(_declare, density.priors, data)
-        importlib.import_module(density.graph).build(density.structure, data, prior)
+    with pm.Model(model=None) as model:
+        declare(density)
     return model
+
+
+def declare(density: Density) -> None:
+    data = {name: pm.Data(name, array) for name, array in density.inputs().items()}
+    prior = partial(_declare, density.priors, data)
+    importlib.import_module(density.graph).build(density.structure, data, prior)
 
 
 def _declare(

@@ -9,7 +9,6 @@ import pyarrow
 import xarray as xr
 
 from ecobayes.maths import Array
-from ecobayes.sampling.compiled import Compiled
 from ecobayes.sampling.effort import Effort
 from ecobayes.sampling.imports import postponed
 
@@ -32,7 +31,7 @@ STATISTICS = {
 
 
 def sample(
-    compiled: Compiled,
+    compiled: Any,
     effort: Effort,
     *,
     chains: int,
@@ -78,7 +77,7 @@ def sample(
     return draws, xr.Dataset(statistics)
 
 
-def _for_nutpie(compiled: Compiled) -> CompiledPyMCModel:
+def _for_nutpie(compiled: Any) -> CompiledPyMCModel:
     def jittered(seed: int) -> Array:
         return compiled.start + np.random.default_rng(seed).uniform(
             -JITTER, JITTER, compiled.start.size

@@ -1,12 +1,8 @@
 """Non-centred group effects: a location plus a scale times a standard normal."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ecobayes.maths import Array, Tensor, maths
-from ecobayes.messages import count, listing, warn
-from ecobayes.tables.values import Label
 
 
 def standard_normal(name: str, shape: Tensor) -> Tensor:
@@ -84,12 +80,3 @@ def with_new_groups(known: Array, sd: Array, new: int, rng: np.random.Generator)
     """
     drawn = sd[:, None] * rng.standard_normal((len(sd), new))
     return np.hstack([known, drawn, np.zeros((len(sd), 1))])
-
-
-def announce_new(column: str, new: Sequence[Label]) -> None:
-    """Say that a prediction met groups that the fit has not seen."""
-    if new:
-        warn(
-            f"Column {column!r} has {count(len(new), 'label')} that the fit has not seen "
-            f"({listing(new)}). Each is predicted as a new draw from the population."
-        )

@@ -13,7 +13,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 import ecobayes
-from ecobayes.models.model import KINDS
+from ecobayes.results.fit import KINDS
 from ecobayes.results.summaries import pooled
 from ecobayes.sampling.compiled import Compiled
 

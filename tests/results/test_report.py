@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import ecobayes
-from ecobayes.models.model import KINDS
+from ecobayes.results.fit import KINDS
 
 SAVED = Path(__file__).parents[1] / "saved"
 

@@ -13,7 +13,8 @@ from scipy import special
 from ecobayes.maths import Array
 from ecobayes.models.changepoint import autoregression
 from ecobayes.models.changepoint.draws import Draws, own_rows
-from ecobayes.sampling.compiled import Compiled, single_threaded
+from ecobayes.sampling.compiled import Compiled
+from ecobayes.sampling.threads import single_threaded
 
 if TYPE_CHECKING:
     from ecobayes.models.changepoint.pilot import Pilot

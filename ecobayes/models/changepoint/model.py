@@ -94,10 +94,10 @@ class ChangePoint(Model, kind="changepoint"):
         # Otherwise NUTS sees a few nearly normal variances, and crosses them in three steps.
         return Effort(draws=600 if records.network else 500, tune=80, max_depth=2)
 
-    def groups(
-        self, density: Density, results: dict[str, Array], rng: np.random.Generator
-    ) -> dict[str, xr.Dataset]:
-        values = draws.named(self.records, results)
+    def named(self, results: dict[str, Array]) -> dict[str, Array]:
+        return draws.named(self.records, results)
+
+    def groups(self, values: dict[str, Array]) -> dict[str, xr.Dataset]:
         for name, prior in self.priors.items():
             if prior.fixed and name != "changepoint":
                 values[name] = np.full_like(values[name], prior.arguments[0])
@@ -115,7 +115,7 @@ class ChangePoint(Model, kind="changepoint"):
         }
 
     def conclusions(
-        self, density: Density, groups: Mapping[str, xr.Dataset], rng: np.random.Generator
+        self, groups: Mapping[str, xr.Dataset], rng: np.random.Generator, backend: str
     ) -> dict[str, xr.Dataset]:
         shapes, scan = self._pilot.shape_probabilities(), self._pilot.scan
         some = draws.Draws.of(groups, self.records).thinned(50)

@@ -16,6 +16,7 @@ from ecobayes.priors import Prior
 from ecobayes.results import predictive, summaries
 from ecobayes.tables import columns, covariates, values
 from ecobayes.terms import effects
+from ecobayes.terms.group import announce_new
 
 if TYPE_CHECKING:
     from ecobayes.results.fit import Fit
@@ -63,7 +64,7 @@ def _for_table(
     if records.network and columns.has(table, spec["columns"]["site"]):
         name = columns.named_column(table, spec["columns"]["site"], "the site")
         site, new_sites = values.look_up(table[name], spec["sites"])
-        effects.announce_new(name, new_sites)
+        announce_new(name, new_sites)
 
     # A covariate left out takes the site's mean, or for an unknown site the overall mean.
     rows = trend_rows(records, time, np.where(site < records.sites, site, -1))
@@ -102,15 +103,6 @@ def _extended(draws: Draws, sites: int, years: int, rng: np.random.Generator) ->
     return replace(draws, values={**draws.values, **added})
 
 
-def _prior(records: Records, priors: Mapping[str, Prior], rng: np.random.Generator) -> Draws:
-    drawn = {name: prior.draw(rng, predictive.PRIOR_DRAWS) for name, prior in priors.items()}
-    if records.year_effect:
-        steps = autoregression.gaps(records.years)
-        series = autoregression.draw(rng, drawn["year_autocorrelation"], steps)
-        drawn["year_effect"] = drawn["year_sd"][:, None] * series
-    return _extended(Draws(records, drawn), records.sites, 0, rng)
-
-
 def _replicate(draws: Draws, eta: Array, rng: np.random.Generator) -> Array:
     if "autocorrelation" not in draws.values:
         return draws.records.family.draw(rng, eta, **draws.family_parameters())
@@ -133,16 +125,8 @@ def groups(
     records: Records, priors: Mapping[str, Prior], fit: "Fit", rng: np.random.Generator
 ) -> dict[str, xr.Dataset]:
     predictive.refuse_large(fit, len(records.time))
-    draws, prior = Draws.of(fit, records), _prior(records, priors, rng)
-    eta, prior_eta = (each.at(own_rows(records)) for each in (draws, prior))
-    with np.errstate(over="ignore"):
-        imagined = _replicate(prior, prior_eta, rng)
-    return predictive.by_row(
-        fit,
-        records.spec["columns"]["response"],
-        records.response,
-        _log_likelihood(draws, eta),
-        _replicate(draws, eta, rng),
-        {name: prior[name] for name in priors},
-        imagined,
-    )
+    draws = Draws.of(fit, records)
+    eta = draws.at(own_rows(records))
+    name = predictive.observed_name(records.spec["columns"]["response"], priors)
+    logs, replicated = _log_likelihood(draws, eta), _replicate(draws, eta, rng)
+    return predictive.by_row(fit, name, records.response, logs, replicated)

@@ -121,11 +121,9 @@ class Migration(Model, kind="migration"):
             return Effort(draws=2000, tune=800, target_accept=0.98)
         return Effort(target_accept=0.9)
 
-    def groups(
-        self, density: Density, draws: dict[str, Array], rng: np.random.Generator
-    ) -> dict[str, xr.Dataset]:
+    def groups(self, draws: dict[str, Array]) -> dict[str, xr.Dataset]:
         shared = {k: draws[name] for k, name in self._graph_names().items() if k not in QUANTITIES}
-        if not density.structure.migrants:
+        if not self.data.sizes["group"]:
             return {"posterior": summaries.scalars(shared)}
         labels = {"herd_year": layout.names(layout.modelled(self.data, self.spec))}
         dims = (*SAMPLE, "herd_year")
@@ -140,7 +138,7 @@ class Migration(Model, kind="migration"):
         return {"posterior": posterior.merge(summaries.scalars(shared)), "group_effects": effects}
 
     def conclusions(
-        self, density: Density, groups: Mapping[str, xr.Dataset], rng: np.random.Generator
+        self, groups: Mapping[str, xr.Dataset], rng: np.random.Generator, backend: str
     ) -> dict[str, xr.Dataset]:
         return {"second_stage": second_stage.draw(self.data, self.spec, groups, rng)}
 

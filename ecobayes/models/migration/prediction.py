@@ -17,6 +17,7 @@ from ecobayes.results import summaries
 from ecobayes.results.summaries import SAMPLE, pooled
 from ecobayes.tables import columns, covariates, values
 from ecobayes.terms import effects
+from ecobayes.terms.group import announce_new
 
 if TYPE_CHECKING:
     from ecobayes.models.model import Model
@@ -65,7 +66,7 @@ def predict(
     within_limit(len(first), MOST_ROWS, "different rows", "Predict them in parts.")
     if levels:
         for level in sorted(set(levels) - {"herd_year"}):
-            effects.announce_new(level, values.look_up(asked[level][able], levels[level][1])[1])
+            announce_new(level, values.look_up(asked[level][able], levels[level][1])[1])
         draws = _pooled_timing(fit, asked.iloc[first], matrix[first], rng)
     else:
         draws = {name: own[:, group[first]] for name, own in results.timing_draws(fit).items()}

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ecobayes import linear
 from ecobayes.messages import DataError, choose, within_limit
 from ecobayes.models.rates import inputs, unpooled
 from ecobayes.models.rates.model import Rates
 from ecobayes.priors import POSITIVE, Prior, resolve
 from ecobayes.tables import covariates as coded
 from ecobayes.tables.columns import as_table
+from ecobayes.terms import identifiability
 
 SHARE = (0.0, 1.0)
 MOST_UNITS = 2_000_000
@@ -60,13 +60,13 @@ def rates(
             raise DataError(f"Group {grouping.name!r} has one level. Leave it out of groups=.")
     sds = [grouping.named("sd")[0] for grouping in predictor.groupings]
     coded.refuse_reserved(predictor.names[1:], ["mean_rate", "concentration", *sds])
-    defaults = predictor.priors(0.0, 1.0) | {"mean_rate": Prior("uniform", SHARE, SHARE)}
+    defaults = predictor.default_priors(0.0, 1.0) | {"mean_rate": Prior("uniform", SHARE, SHARE)}
     if pooling == "partial":
         defaults["concentration"] = Prior("pareto", (1.0, 0.5), POSITIVE)
     resolved = resolve(defaults, priors, may_vanish=sds)
-    notes += linear.checks.few_groups(predictor.groupings)
+    notes += identifiability.few_groups(predictor.groupings)
     if spec["covariates"]:
-        notes += linear.checks.separation(predictor, model.response)
+        notes += identifiability.separation(predictor, model.response)
         numeric = [c["column"] for c in spec["covariates"] if "levels" not in c]
-        notes += linear.checks.near_collinearity({name: units[name] for name in numeric})
+        notes += identifiability.near_collinearity({name: units[name] for name in numeric})
     return Rates(arrays, spec, resolved, tuple(notes))

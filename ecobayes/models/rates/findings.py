@@ -1,26 +1,23 @@
 """A model of rates, its findings and its checks, in plain words."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from ecobayes import linear
 from ecobayes.maths import Array
 from ecobayes.messages import Note, count
 from ecobayes.models.rates import tables
+from ecobayes.models.rates.records import Records
+from ecobayes.results import effects
+from ecobayes.results.checks import overdispersion, uninformed
+from ecobayes.results.fit import Fit
 from ecobayes.results.printing import estimate
 from ecobayes.results.summaries import pooled
 from ecobayes.tables import covariates
-
-if TYPE_CHECKING:
-    from ecobayes.models.rates.model import Rates
-    from ecobayes.results.fit import Fit
 
 SCALE = "on the logit scale"
 POOLING = {"partial": "partial pooling", "none": "no pooling", "complete": "complete pooling"}
 
 
-def title(model: "Rates") -> str:
+def title(model: Records) -> str:
     won, tried = model.response.y, model.response.known["trials"]
     return (
         f"Rates of {model.spec['columns']['successes']} in {count(len(won), 'unit')}, with "
@@ -28,7 +25,7 @@ def title(model: "Rates") -> str:
     )
 
 
-def equations(model: "Rates") -> list[str]:
+def equations(model: Records) -> list[str]:
     lines = ["successes ~ Binomial(trials, rate)"]
     if model.pooling == "none":
         return [*lines, "Each unit has its own rate; mean_rate is their average."]
@@ -46,7 +43,7 @@ def equations(model: "Rates") -> list[str]:
     return lines + ["Covariates are measured from their means."] * (len(predictor.names) > 1)
 
 
-def findings(model: "Rates", fit: "Fit") -> list[str]:
+def findings(model: Records, fit: Fit) -> list[str]:
     predictor, mean, units = model.predictor, pooled(fit, "mean_rate"), model.data.sizes["unit"]
     where = " at the covariates' means" * (len(predictor.names) > 1)
     where += " in a typical group" * bool(predictor.groupings)
@@ -60,36 +57,36 @@ def findings(model: "Rates", fit: "Fit") -> list[str]:
             f"counts for as much as {np.median(concentration):,.0f} of a unit's own trials."
         )
     paragraphs = [first, *_covariates(model, fit)]
-    paragraphs += linear.results.group_findings(predictor.groupings, SCALE, fit)
+    paragraphs += effects.group_findings(predictor.groupings, SCALE, fit)
     if units > 1 and model.pooling != "complete":
         paragraphs.append(_extremes(model, fit))
     return paragraphs
 
 
-def _comparable(model: "Rates") -> bool:
+def _comparable(model: Records) -> bool:
     """Whether the data can show how far the units differ."""
     return bool((model.response.known["trials"] > 1).sum() > 1)
 
 
-def _covariates(model: "Rates", fit: "Fit") -> list[str]:
+def _covariates(model: Records, fit: Fit) -> list[str]:
     sentences, predictor = [], model.predictor
     baselines = covariates.baselines(model.spec["covariates"])
     for name, column, baseline in zip(
         predictor.names[1:], predictor.design.T[1:], baselines, strict=True
     ):
-        step = linear.results.step(column) if baseline is None else 1.0
+        step = effects.step(column) if baseline is None else 1.0
         change = (
             f"for each increase of {step:g}" if baseline is None else f"compared with {baseline}"
         )
         draws = pooled(fit, name)
         sentences.append(
-            f"{name}: the odds are multiplied by {linear.results.ratio(step * draws)} {change}."
-            + linear.results.doubt(draws)
+            f"{name}: the odds are multiplied by {effects.ratio(step * draws)} {change}."
+            + effects.doubt(draws)
         )
     return sentences
 
 
-def _extremes(model: "Rates", fit: "Fit") -> str:
+def _extremes(model: Records, fit: Fit) -> str:
     every = tables.UnitRates(model, fit, fit.rng(), tables.affordable(model.data.sizes["unit"]))
     first, _ = every.distinct()
     means = np.concatenate([every.mean(block) for block in every.blocks(first)])
@@ -105,10 +102,10 @@ def _extremes(model: "Rates", fit: "Fit") -> str:
     )
 
 
-def checks(model: "Rates", fit: "Fit") -> list[Note]:
+def checks(model: Records, fit: Fit) -> list[Note]:
     if model.pooling == "none":
         return []
-    notes = linear.checks.uninformed(model.predictor.names[1:], model.priors, fit)
+    notes = uninformed(model.predictor.names[1:], model.priors, fit)
     won, tried = model.response.y, model.response.known["trials"]
     columns = model.spec["columns"]
     unit = columns["unit"]
@@ -127,12 +124,12 @@ def checks(model: "Rates", fit: "Fit") -> list[Note]:
         notes += _concentration(model, pooled(fit, "concentration"))
     if _comparable(model):
         advice = "Try pooling='partial'." if model.pooling == "complete" else "Add a covariate."
-        seen, expected, _ = linear.checks.replicate(model.predictor, model.response, fit)
-        notes.append(linear.checks.dispersion(seen, expected, advice))
+        seen, expected, _ = model.replicate(fit)
+        notes.append(overdispersion(seen, expected, advice))
     return notes
 
 
-def _concentration(model: "Rates", draws: Array) -> list[Note]:
+def _concentration(model: Records, draws: Array) -> list[Note]:
     prior, trials = model.priors["concentration"], model.response.known["trials"]
     if prior.fixed:
         return []

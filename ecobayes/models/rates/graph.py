@@ -1,34 +1,25 @@
-"""The rates' PyMC model. Partial pooling integrates the units' own rates out."""
+"""The rates as a PyMC model."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
+import numpy as np
 import pymc as pm
 
-from ecobayes.families.likelihoods import FAMILIES, beta_shapes, log_rising
-from ecobayes.linear.graph import predictor
-from ecobayes.maths import Tensor
+from ecobayes.families.observed import observe
+from ecobayes.families.response import Response
+from ecobayes.priors import Prior
+from ecobayes.terms.predictor import Predictor
 
 
-def build(
-    structure: Mapping[str, Any], data: Mapping[str, Tensor], prior: Callable[[str], Tensor]
-) -> None:
-    if structure.get("unpooled"):
-        rate = pm.Beta("rate", data["a"], data["b"], shape=data["trials"].shape)
-        pm.Deterministic("mean_rate", rate.mean())
-        pm.Binomial("observed", data["trials"], rate, observed=data["successes"])
-        return
-    eta, parameters = predictor(structure, data, prior)
-    logp = FAMILIES["binomial"].kernel(data["cell_successes"], eta, data["cell_trials"]).sum()
-    if parameters:
-        concentration = parameters["concentration"]
-        a, b = beta_shapes(eta, concentration)
-        for name, start, sign in (
-            ("successes", a[data["successes_cells"]], 1),
-            ("failures", b[data["failures_cells"]], 1),
-            ("trials", concentration, -1),
-        ):
-            logp += (
-                sign * (data[f"{name}_weights"] * log_rising(start, data[f"{name}_values"])).sum()
-            )
-    pm.Potential("likelihood", logp)
+def pooled(predictor: Predictor, response: Response, priors: Mapping[str, Prior]) -> None:
+    """Under partial pooling the units' own rates are integrated out, to give a beta-binomial."""
+    logit_mean = predictor.declare(priors)
+    parameters = {name: priors[name].declare(name) for name in response.family.parameters}
+    observe("successes", response, logit_mean, **parameters)
+
+
+def unpooled(response: Response, priors: Mapping[str, Prior]) -> None:
+    pm.modelcontext(None).add_coords({"row": np.arange(len(response.y))})
+    rate = priors["rate"].declare("rate", dims="row")
+    pm.Deterministic("mean_rate", rate.mean())
+    pm.Binomial("successes", response.known["trials"], rate, observed=response.y, dims="row")

@@ -1,36 +1,29 @@
-"""The rates model, as `core` sees it."""
+"""The rates model."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes import linear
-from ecobayes.linear import Grouping, Predictor, Response
+from ecobayes.linear import density as linear_density
 from ecobayes.maths import Array
 from ecobayes.messages import Note
-from ecobayes.models.model import Model
-from ecobayes.models.rates import findings, inputs, sums, tables, unpooled
-from ecobayes.results import summaries
+from ecobayes.models.rates import findings, sums, tables, unpooled
+from ecobayes.models.rates.records import Records
+from ecobayes.results import effects, summaries
+from ecobayes.results.fit import Fit
 from ecobayes.sampling.density import Density
 from ecobayes.sampling.effort import Effort
-from ecobayes.tables import covariates as coded
-from ecobayes.tables import values
 
-if TYPE_CHECKING:
-    import pymc as pm
-
-    from ecobayes.results.fit import Fit
-
-GRAPH = "ecobayes.models.rates.graph"
+GRAPH = "ecobayes.linear.rates_graph"
 MANY_CELLS = 10_000
 
 
-class Rates(Model, kind="rates"):
+class Rates(Records, kind="rates"):
     """An unfitted model of rates, as `ecobayes.rates` returns it.
 
     >>> print(ecobayes.rates(ecobayes.datasets.nests()))
@@ -38,36 +31,6 @@ class Rates(Model, kind="rates"):
 
     method = "We estimated each unit's rate with a Bayesian model of its successes and trials."
     needs_options = ("difference",)
-
-    @property
-    def pooling(self) -> str:
-        return str(self.spec["pooling"])
-
-    @cached_property
-    def keys(self) -> pd.DataFrame:
-        """Each unit's label, groups and covariates."""
-        return inputs.unpack_keys(self.data, self.spec)
-
-    @cached_property
-    def response(self) -> Response:
-        family = "beta_binomial" if self.pooling == "partial" else "binomial"
-        trials = {"trials": self.data["trials"].values}
-        return Response(family, "logit", self.data["successes"].values, trials)
-
-    @cached_property
-    def predictor(self) -> Predictor:
-        return self.predictor_at(self.keys)[0]
-
-    def predictor_at(self, table: pd.DataFrame) -> tuple[Predictor, dict[str, list[values.Label]]]:
-        """The mean's logit at rows that have every key, and the groups' new labels."""
-        groupings, new = [], {}
-        for name in self.spec["columns"]["groups"] if self.pooling != "none" else []:
-            codes, new[name] = values.look_up(table[name], self.spec["levels"][name])
-            groupings.append(Grouping.intercepts(name, self.spec["levels"][name], codes))
-        coding = self.spec["covariates"]
-        design = np.column_stack([np.ones(len(table)), coded.matrix(table, coding)])
-        names = ["mean_rate", *coded.names(coding)]
-        return Predictor(names, design, np.zeros(len(table)), groupings, as_rate=True), new
 
     def title(self) -> str:
         return findings.title(self)
@@ -80,11 +43,7 @@ class Rates(Model, kind="rates"):
         return findings.equations(self)
 
     def density(self) -> Density:
-        if self.pooling == "none":
-            a, b = unpooled.shapes(self.priors["rate"])
-            seen = {name: self.data[name].values for name in ("successes", "trials")}
-            return Density(GRAPH, {"unpooled": True}, {"a": a, "b": b, **seen}, {}, {})
-        density, response, cell = linear.density.density(
+        density, response, cell = linear_density.density(
             GRAPH, self.predictor, self.response, self.priors, merge=True
         )
         won, tried = response.y, response.known["trials"]
@@ -101,9 +60,13 @@ class Rates(Model, kind="rates"):
                 data |= {f"{name}_{part}": array for part, array in parts}
         return replace(density, data={**density.data, **data})
 
-    def to_pymc(self) -> "pm.Model":
-        model = super().to_pymc()
-        return model if self.pooling == "none" else linear.density.with_names(model, self.predictor)
+    def declare(self) -> None:
+        from ecobayes.models.rates import graph
+
+        if self.pooling == "none":
+            graph.unpooled(self.response, self.priors)
+        else:
+            graph.pooled(self.predictor, self.response, self.priors)
 
     def effects(self) -> int:
         if self.pooling == "none":
@@ -114,7 +77,7 @@ class Rates(Model, kind="rates"):
         if self.pooling == "none":
             return Effort()
         # The concentration's long tail needs small steps, which cost little with so few parameters.
-        effort = linear.density.effort(self.predictor, self.priors)
+        effort = linear_density.effort(self.predictor, self.priors)
         effort = replace(effort, target_accept=max(0.9, effort.target_accept))
         if len(pd.DataFrame(self.predictor.design).drop_duplicates()) > MANY_CELLS:
             return replace(effort, draws=600, tune=200, target_accept=0.8)
@@ -125,15 +88,13 @@ class Rates(Model, kind="rates"):
             return None
         return summaries.scalars({"mean_rate": unpooled.mean_rate(self, shape, rng)})
 
-    def groups(
-        self, density: Density, draws: dict[str, Array], rng: np.random.Generator
-    ) -> dict[str, xr.Dataset]:
-        return linear.density.groups(self.predictor, self.response, draws)
+    def named(self, results: dict[str, Array]) -> dict[str, Array]:
+        return linear_density.named(self.predictor, results)
 
-    def findings(self, fit: "Fit") -> list[str]:
+    def findings(self, fit: Fit) -> list[str]:
         return findings.findings(self, fit)
 
-    def checks(self, fit: "Fit") -> list[Note]:
+    def checks(self, fit: Fit) -> list[Note]:
         return findings.checks(self, fit)
 
     def tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]:
@@ -143,7 +104,7 @@ class Rates(Model, kind="rates"):
             "difference": partial(tables.difference, self),
         }
         if groupings := self.predictor.groupings:
-            named["groups"] = partial(linear.results.groups_table, groupings)
+            named["groups"] = partial(effects.groups_table, groupings)
         return named
 
     def plots(self) -> Mapping[str, Callable[..., Any]]:
@@ -154,12 +115,12 @@ class Rates(Model, kind="rates"):
             "units": partial(plots.units, self),
         }
         if groupings := self.predictor.groupings:
-            figures["groups"] = partial(linear.results.groups_figure, groupings, findings.SCALE)
+            figures["groups"] = partial(effects.groups_figure, groupings, findings.SCALE)
         return figures
 
     def predict(
         self,
-        fit: "Fit",
+        fit: Fit,
         table: pd.DataFrame | None,
         prob: float,
         noise: bool,
@@ -167,8 +128,7 @@ class Rates(Model, kind="rates"):
     ) -> pd.DataFrame:
         return tables.predict(self, fit, table, prob, noise, rng)
 
-    def predictive(self, fit: "Fit", rng: np.random.Generator) -> dict[str, xr.Dataset]:
+    def predictive(self, fit: Fit, rng: np.random.Generator) -> dict[str, xr.Dataset]:
         if self.pooling == "none":
             return unpooled.predictive(self, fit, rng)
-        predictor, response = self.predictor, self.response
-        return linear.results.predictive(predictor, response, self.priors, "successes", fit, rng)
+        return super().predictive(fit, rng)

@@ -1,23 +1,19 @@
 """Figures of rates."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from ecobayes.models.rates import tables
+from ecobayes.models.rates.records import Records
 from ecobayes.results import drawing
+from ecobayes.results.fit import Fit
 from ecobayes.results.summaries import pooled
-
-if TYPE_CHECKING:
-    from ecobayes.models.rates.model import Rates
-    from ecobayes.results.fit import Fit
 
 MOST_LINES = 300
 
 
-def shrinkage(model: "Rates", fit: "Fit") -> Figure:
+def shrinkage(model: Records, fit: Fit) -> Figure:
     """How far each unit moves from its raw rate, against its number of trials."""
     rates = tables.UnitRates(model, fit, fit.rng(), tables.LEAST_DRAWS)
     tried = np.flatnonzero(rates.tried)
@@ -40,7 +36,7 @@ def shrinkage(model: "Rates", fit: "Fit") -> Figure:
     return figure
 
 
-def units(model: "Rates", fit: "Fit") -> Figure:
+def units(model: Records, fit: Fit) -> Figure:
     """The units in rank order, with 95% intervals."""
     table = tables.estimates(model, fit, 0.95)
     few = len(table) <= drawing.MOST_LABELS
@@ -56,5 +52,5 @@ def units(model: "Rates", fit: "Fit") -> Figure:
     return figure
 
 
-def _rate(model: "Rates") -> str:
+def _rate(model: Records) -> str:
     return drawing.literal(f"Rate of {model.spec['columns']['successes']}")

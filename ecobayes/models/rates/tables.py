@@ -5,26 +5,24 @@ when they are wanted, a block at a time, and a fit stores none.
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ecobayes.families.likelihoods import FAMILIES, beta_shapes
 from ecobayes.families.links import LINKS
-from ecobayes.linear import Draws, Predictor
-from ecobayes.linear.results import lookup
 from ecobayes.maths import Array
 from ecobayes.messages import DataError, listing
 from ecobayes.models.rates import unpooled
-from ecobayes.results.summaries import BLOCK_VALUES, intervals, intervals_in_blocks
+from ecobayes.models.rates.records import Records
+from ecobayes.results.fit import Fit
+from ecobayes.results.prediction import Prediction
+from ecobayes.results.summaries import BLOCK_VALUES, intervals, intervals_in_blocks, lookup
 from ecobayes.tables import values
 from ecobayes.tables.columns import has, named_column
-from ecobayes.terms import effects
-
-if TYPE_CHECKING:
-    from ecobayes.models.rates.model import Rates
-    from ecobayes.results.fit import Fit
+from ecobayes.terms.group import announce_new
+from ecobayes.terms.predictor import Predictor
 
 DRAWN_VALUES = 20_000_000
 LEAST_DRAWS = 1000
@@ -37,8 +35,8 @@ class UnitRates:
 
     def __init__(
         self,
-        model: "Rates",
-        fit: "Fit",
+        model: Records,
+        fit: Fit,
         rng: np.random.Generator,
         about: int | None = None,
         at: tuple[Predictor, Array, Array] | None = None,
@@ -48,7 +46,7 @@ class UnitRates:
         self.model, self.rng, draws = model, rng, lookup(fit, about)
         self.samples = len(draws("mean_rate"))
         if model.pooling != "none":
-            self.population = Draws(self.predictor, model.response, draws, rng)
+            self.population = Prediction(self.predictor, model.response, draws, rng)
 
     def shapes(self, units: Any) -> tuple[Array, Array]:
         """Of each unit's beta distribution, by sample. Not for complete pooling."""
@@ -121,7 +119,7 @@ def affordable(units: int) -> int:
     return max(LEAST_DRAWS, DRAWN_VALUES // max(1, units))
 
 
-def labels(model: "Rates") -> pd.DataFrame:
+def labels(model: Records) -> pd.DataFrame:
     """`unit`, then the groups and covariates."""
     table = pd.DataFrame({k: column.tolist() for k, column in model.keys.items()}, model.keys.index)
     if (unit := model.spec["columns"]["unit"]) is None:
@@ -130,7 +128,7 @@ def labels(model: "Rates") -> pd.DataFrame:
     return table.rename(columns={unit: "unit"})
 
 
-def names(model: "Rates") -> pd.Series:
+def names(model: Records) -> pd.Series:
     """A short name for each unit: its label, and as many keys as it takes to tell it apart."""
     table = labels(model).astype(str)
     name = table["unit"] if model.spec["columns"]["unit"] else "row " + table["unit"]
@@ -140,7 +138,7 @@ def names(model: "Rates") -> pd.Series:
     return name
 
 
-def estimates(model: "Rates", fit: "Fit", prob: float, above: float | None = None) -> pd.DataFrame:
+def estimates(model: Records, fit: Fit, prob: float, above: float | None = None) -> pd.DataFrame:
     """The units table without its ranks."""
     won, tried = model.response.y, model.response.known["trials"]
     table = labels(model).assign(successes=won.astype(int), trials=tried.astype(int))
@@ -149,7 +147,7 @@ def estimates(model: "Rates", fit: "Fit", prob: float, above: float | None = Non
     return pd.concat([table, rates.table(prob, above)], axis=1)
 
 
-def units(model: "Rates", fit: "Fit", prob: float, above: float | None = None) -> pd.DataFrame:
+def units(model: Records, fit: Fit, prob: float, above: float | None = None) -> pd.DataFrame:
     if above is not None and not 0 <= above <= 1:
         raise ValueError(f"above={above!r} must be a rate between 0 and 1, such as 0.3.")
     table = estimates(model, fit, prob, above)
@@ -164,7 +162,7 @@ def units(model: "Rates", fit: "Fit", prob: float, above: float | None = None) -
     return table
 
 
-def _matches(model: "Rates", table: pd.DataFrame) -> tuple[Array, Array]:
+def _matches(model: Records, table: pd.DataFrame) -> tuple[Array, Array]:
     """For each row: a unit that agrees with it on all the keys that it has, and how many do."""
     ours, theirs = [], []
     for name, column in table.items():
@@ -181,7 +179,7 @@ def _matches(model: "Rates", table: pd.DataFrame) -> tuple[Array, Array]:
     return found["first"].fillna(-1).to_numpy(int), found["size"].fillna(0).to_numpy(int)
 
 
-def _find(model: "Rates", argument: str, wanted: Any) -> int:
+def _find(model: Records, argument: str, wanted: Any) -> int:
     """The unit with this label, these values of the keys in order, or these keys by name."""
     unit, keys = model.spec["columns"]["unit"], list(model.keys)
     if unit is None:
@@ -204,9 +202,7 @@ def _find(model: "Rates", argument: str, wanted: Any) -> int:
     return int(found)
 
 
-def difference(
-    model: "Rates", fit: "Fit", prob: float, a: Any = None, b: Any = None
-) -> pd.DataFrame:
+def difference(model: Records, fit: Fit, prob: float, a: Any = None, b: Any = None) -> pd.DataFrame:
     if a is None or b is None:
         raise ValueError("Name the two units: fit.summary('difference', a=..., b=...).")
     pair = np.array([_find(model, "a", a), _find(model, "b", b)])
@@ -219,7 +215,7 @@ def difference(
     return table.assign(mean=np.subtract(*rates.mean(pair)), prob_a_higher=(gap > 0).mean())
 
 
-def _new_rows(model: "Rates", table: pd.DataFrame) -> tuple[Predictor, Array, Array]:
+def _new_rows(model: Records, table: pd.DataFrame) -> tuple[Predictor, Array, Array]:
     """The predictor at rows to predict, and the successes and trials already seen for each."""
     columns = model.spec["columns"]
     unit = columns["unit"]
@@ -236,9 +232,7 @@ def _new_rows(model: "Rates", table: pd.DataFrame) -> tuple[Predictor, Array, Ar
         cause = f"which is several units. Say which with {others}."
         values.refuse(rows[unit], pd.Series(matches > 1, rows.index), cause)
         if unit not in columns["groups"]:
-            effects.announce_new(
-                unit, values.look_up(rows[unit], model.spec["levels"].get(unit, []))[1]
-            )
+            announce_new(unit, values.look_up(rows[unit], model.spec["levels"].get(unit, []))[1])
     for name in model.keys:
         if name not in given:
             if name in columns["covariates"] and model.pooling != "none" and (found < 0).any():
@@ -246,7 +240,7 @@ def _new_rows(model: "Rates", table: pd.DataFrame) -> tuple[Predictor, Array, Ar
             rows[name] = model.keys[name].reindex(found).set_axis(rows.index)
     predictor, new = model.predictor_at(rows)
     for name, unseen in new.items():
-        effects.announce_new(name, unseen)
+        announce_new(name, unseen)
     seen = [
         counts[found] * (found >= 0) for counts in (model.response.y, model.data["trials"].values)
     ]
@@ -254,8 +248,8 @@ def _new_rows(model: "Rates", table: pd.DataFrame) -> tuple[Predictor, Array, Ar
 
 
 def predict(
-    model: "Rates",
-    fit: "Fit",
+    model: Records,
+    fit: Fit,
     table: pd.DataFrame | None,
     prob: float,
     noise: bool,
@@ -277,7 +271,7 @@ def predict(
     ]
 
 
-def _future_trials(model: "Rates", table: pd.DataFrame) -> Array:
+def _future_trials(model: Records, table: pd.DataFrame) -> Array:
     for name in (model.spec["columns"]["trials"], "trials"):
         if name and has(table, name):
             return values.counts(table[named_column(table, name, "trials")], codes=()).to_numpy()

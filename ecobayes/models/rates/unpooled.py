@@ -1,20 +1,16 @@
 """No pooling: each unit's posterior is a beta distribution, so nothing needs a sampler."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import xarray as xr
 
 from ecobayes.families.likelihoods import FAMILIES
 from ecobayes.families.links import LINKS
 from ecobayes.maths import Array
+from ecobayes.models.rates.records import Records
 from ecobayes.priors import Prior
-from ecobayes.results.predictive import PRIOR_DRAWS, by_row, refuse_large
+from ecobayes.results.fit import Fit
+from ecobayes.results.predictive import by_row, refuse_large
 from ecobayes.results.summaries import pooled
-
-if TYPE_CHECKING:
-    from ecobayes.models.rates.model import Rates
-    from ecobayes.results.fit import Fit
 
 MOST_DRAWN_UNITS = 500
 
@@ -27,7 +23,7 @@ def shapes(prior: Prior) -> tuple[float, float]:
     return 1.0, 1.0
 
 
-def posterior(model: "Rates") -> tuple[Array, Array]:
+def posterior(model: Records) -> tuple[Array, Array]:
     """The shapes of each unit's beta distribution."""
     a, b = shapes(model.priors["rate"])
     won, tried = model.response.y, model.response.known["trials"]
@@ -39,7 +35,7 @@ def moments(a: Array, b: Array) -> tuple[Array, Array]:
     return a / (a + b), a * b / ((a + b) ** 2 * (a + b + 1))
 
 
-def mean_rate(model: "Rates", shape: tuple[int, int], rng: np.random.Generator) -> Array:
+def mean_rate(model: Records, shape: tuple[int, int], rng: np.random.Generator) -> Array:
     """Draws of the units' average rate. All but the most uncertain are summed as one normal."""
     a, b = posterior(model)
     mean, variance = moments(a, b)
@@ -48,19 +44,11 @@ def mean_rate(model: "Rates", shape: tuple[int, int], rng: np.random.Generator) 
     return (total + rng.normal(mean[rest].sum(), np.sqrt(variance[rest].sum()), shape)) / len(a)
 
 
-def predictive(model: "Rates", fit: "Fit", rng: np.random.Generator) -> dict[str, xr.Dataset]:
+def predictive(model: Records, fit: Fit, rng: np.random.Generator) -> dict[str, xr.Dataset]:
     won, tried = model.response.y, model.response.known["trials"]
     refuse_large(fit, len(won))
     family, logit = FAMILIES["binomial"], LINKS["logit"].forward
     rates = rng.beta(*posterior(model), (len(pooled(fit, "mean_rate")), len(won)))
     eta = logit(rates.clip(1e-300, 1 - 1e-16))
-    imagined = model.priors["rate"].draw(rng, (PRIOR_DRAWS, len(won)))
-    return by_row(
-        fit,
-        "successes",
-        won,
-        family.logp(won, eta, trials=tried),
-        family.draw(rng, eta, tried),
-        {"mean_rate": imagined.mean(axis=1)},
-        family.draw(rng, logit(imagined), tried),
-    )
+    logs, replicated = family.logp(won, eta, trials=tried), family.draw(rng, eta, tried)
+    return by_row(fit, "successes", won, logs, replicated)

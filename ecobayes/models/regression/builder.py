@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from ecobayes import linear
 from ecobayes.families.likelihoods import FAMILIES
 from ecobayes.families.links import LINKS
+from ecobayes.families.response import Response
 from ecobayes.formula import design
 from ecobayes.formula.syntax import parse
-from ecobayes.linear import Predictor, Response, rounded
 from ecobayes.messages import choose, within_limit
 from ecobayes.models.regression import checks, inputs
 from ecobayes.models.regression.model import Regression
 from ecobayes.priors import Prior, resolve
 from ecobayes.tables.columns import as_table, named_column
+from ecobayes.terms import identifiability
+from ecobayes.terms.predictor import Predictor
+from ecobayes.terms.term import rounded
 
 MOST_ROWS = 5_000_000
 
@@ -69,9 +71,9 @@ def regression(
     inputs.refuse_unanswerable(predictor, response, design.title(parsed.response))
     arrays, levels = inputs.pack(table)
     spec |= {"sources": sources, "levels": levels, "coding": coding}
-    notes += linear.checks.separation(predictor, response)
+    notes += identifiability.separation(predictor, response)
     notes += checks.collinearity(predictor, coding, sources)
-    notes += linear.checks.few_groups(predictor.groupings)
+    notes += identifiability.few_groups(predictor.groupings)
     may_vanish = [name for grouping in predictor.groupings for name in grouping.named("sd")]
     may_vanish += ["zero_inflation"] if se is None else ["sigma"]
     resolved = resolve(_default_priors(predictor, response), priors, may_vanish)
@@ -87,7 +89,7 @@ def _default_priors(predictor: Predictor, response: Response) -> dict[str, Prior
     se = np.median(response.known.get("se", 0))
     if response.link == "identity":
         scale = max(scale, se)
-    defaults = predictor.priors(linked.mean(), scale)
+    defaults = predictor.default_priors(linked.mean(), scale)
     defaults |= family.priors(rounded(max(noise, se)))
     if se and any(len(grouping.levels) == len(y) for grouping in predictor.groupings):
         # A group effect for each row already is the scatter beyond the standard errors.

@@ -1,19 +1,17 @@
 """Whether the model suits the data."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ecobayes.formula import design
-from ecobayes.linear import Predictor
-from ecobayes.linear.checks import TAIL, dispersion, near_collinearity, replicate
 from ecobayes.maths import Array
 from ecobayes.messages import Note, count
-
-if TYPE_CHECKING:
-    from ecobayes.models.regression.model import Regression
-    from ecobayes.results.fit import Fit
+from ecobayes.models.regression.records import Records
+from ecobayes.results.checks import TAIL, overdispersion
+from ecobayes.results.fit import Fit
+from ecobayes.terms.identifiability import near_collinearity
+from ecobayes.terms.predictor import Predictor
 
 MORE_SPREAD = {
     "poisson": "Try family='negative_binomial'.",
@@ -38,18 +36,18 @@ def collinearity(predictor: Predictor, coding: design.Coding, names: Collection[
     return near_collinearity({name: columns[name] for name in varying})
 
 
-def posterior_predictive(model: "Regression", fit: "Fit") -> list[Note]:
+def posterior_predictive(model: Records, fit: Fit) -> list[Note]:
     """Compare the data with tables simulated from the fit."""
     response, name = model.response, model.response.family_name
     normal = name in ("gaussian", "lognormal")
     if not (normal or response.family.counts or np.max(response.known.get("trials", 0)) > 1):
         return []
-    seen, expected, simulated = replicate(model.predictor, response, fit)
+    seen, expected, simulated = model.replicate(fit)
     if normal:
         return [_outliers(model, seen, expected)]
     advice = MORE_SPREAD.get(name, "Look for outliers, or a missing predictor or group.")
     zeros = _zeros(name, int((response.y == 0).sum()), (simulated == 0).sum(axis=1))
-    return [dispersion(seen, expected, advice), zeros]
+    return [overdispersion(seen, expected, advice), zeros]
 
 
 def _zeros(family: str, seen: int, expected: Array) -> Note:
@@ -60,7 +58,7 @@ def _zeros(family: str, seen: int, expected: Array) -> Note:
     return Note("excess zeros", True, detail)
 
 
-def _outliers(model: "Regression", seen: Array, expected: Array) -> Note:
+def _outliers(model: Records, seen: Array, expected: Array) -> Note:
     residuals = np.abs(seen.mean(axis=0))
     row = model.table.index[residuals.argmax()]
     detail = f"The farthest value, in row {row}, is {residuals.max():.1f} SDs from the model."

@@ -1,19 +1,17 @@
 """A regression and its findings, in plain words."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ecobayes import linear
 from ecobayes.formula import design
-from ecobayes.linear import INTERCEPT
-from ecobayes.linear.results import ratio
 from ecobayes.messages import count
+from ecobayes.models.regression.records import Records
+from ecobayes.names import INTERCEPT
+from ecobayes.results import effects
+from ecobayes.results.effects import ratio
+from ecobayes.results.fit import Fit
 from ecobayes.results.printing import estimate
 from ecobayes.results.summaries import pooled
-
-if TYPE_CHECKING:
-    from ecobayes.models.regression.model import Regression
-    from ecobayes.results.fit import Fit
 
 MOST_SENTENCES = 20
 DISTRIBUTIONS = {
@@ -38,7 +36,7 @@ PARAMETERS = {
 }
 
 
-def outcome(model: "Regression") -> str:
+def outcome(model: Records) -> str:
     """The response's name, with the level that counts as a success if it has labels."""
     name = design.title(model.spec["response"])
     if name.startswith("cbind"):
@@ -50,13 +48,13 @@ def outcome(model: "Regression") -> str:
     return name
 
 
-def scale(model: "Regression") -> str:
+def scale(model: Records) -> str:
     """The scale of the coefficients."""
     link = model.spec["link"]
     return f"in units of {outcome(model)}" if link == "identity" else f"on the {link} scale"
 
 
-def title(model: "Regression") -> str:
+def title(model: Records) -> str:
     spec = model.spec
     return (
         f"Regression: {spec['formula']} ({spec['family']}, {spec['link']} link), "
@@ -64,7 +62,7 @@ def title(model: "Regression") -> str:
     )
 
 
-def columns(model: "Regression") -> dict[str, str]:
+def columns(model: Records) -> dict[str, str]:
     spec, coding = model.spec, model.spec["coding"]
     groups = [atom for group in coding["groups"] for atom in group["by"]]
     slopes = [term for g in coding["groups"] for block in g["blocks"] for term in block["terms"]]
@@ -83,14 +81,14 @@ def columns(model: "Regression") -> dict[str, str]:
     }
 
 
-def _centre(model: "Regression") -> str:
+def _centre(model: Records) -> str:
     """What the link is applied to."""
     if model.response.family.support == "successes":
         return "probability"
     return "median" if model.spec["family"] == "lognormal" else "mean"
 
 
-def equations(model: "Regression") -> list[str]:
+def equations(model: Records) -> list[str]:
     spec, predictor = model.spec, model.predictor
     distribution = DISTRIBUTIONS[spec["family"].removeprefix("zero_inflated_")]
     if spec["family"].startswith("zero_inflated"):
@@ -111,13 +109,13 @@ def equations(model: "Regression") -> list[str]:
             lines.append(f"Correlations of the effects of {grouping.name} ~ LKJ(1)")
         if grouping.uncentring(model.priors)[0, 1:].any():
             lines.append(f"The prior of {grouping.named('sd')[0]} holds at the predictors' means.")
-    if predictor.uncentring(model.priors)[0, 1:].any():
+    if predictor.fixed.uncentring(model.priors)[0, 1:].any():
         lines.append("The prior of Intercept holds at the predictors' means.")
     head = [f"{outcome(model)} ~ {distribution}", f"{left} = {' + '.join(parts)}"]
     return head + lines + _baselines(model)
 
 
-def _baselines(model: "Regression") -> list[str]:
+def _baselines(model: Records) -> list[str]:
     coding = model.spec["coding"]
     compared = [atom for term in coding["terms"] for atom, full in term if not full]
     levels = [
@@ -128,7 +126,7 @@ def _baselines(model: "Regression") -> list[str]:
     return [f"Baseline: {'; '.join(levels)}."] if levels else []
 
 
-def findings(model: "Regression", fit: "Fit") -> list[str]:
+def findings(model: Records, fit: Fit) -> list[str]:
     coding = model.spec["coding"]
     keys = list(design.columns(coding["terms"], model.table.head(1), coding))
     shown = [key for key in keys if key or len(keys) == 1]
@@ -136,7 +134,7 @@ def findings(model: "Regression", fit: "Fit") -> list[str]:
     if len(shown) > MOST_SENTENCES:
         paragraphs.append(f"summary() has {len(shown) - MOST_SENTENCES} more coefficients.")
     paragraphs += _baselines(model)
-    paragraphs += linear.results.group_findings(model.predictor.groupings, scale(model), fit)
+    paragraphs += effects.group_findings(model.predictor.groupings, scale(model), fit)
     others = [
         f"{PARAMETERS[name]} is {estimate(pooled(fit, name))}."
         for name in model.response.family.parameters
@@ -145,15 +143,13 @@ def findings(model: "Regression", fit: "Fit") -> list[str]:
     return paragraphs + ([" ".join(others)] if others else [])
 
 
-def _sentence(
-    model: "Regression", fit: "Fit", key: Sequence[tuple[str, Any]], keys: Sequence[Any]
-) -> str:
+def _sentence(model: Records, fit: Fit, key: Sequence[tuple[str, Any]], keys: Sequence[Any]) -> str:
     coding, link = model.spec["coding"], model.spec["link"]
     name, atoms = design.column_name(key), [atom for atom, _ in key]
     draws = pooled(fit, name)
     if model.priors[name].fixed:
         return f"{name} is held at {draws[0]:g}."
-    doubt = linear.results.doubt(draws)
+    doubt = effects.doubt(draws)
     own_columns = set(design.names_in(atoms, model.table.columns))
     others = [atom for atom in design.coded_atoms(coding["terms"]) if atom not in atoms]
     curved = own_columns & set(design.names_in(others, model.table.columns))
@@ -163,7 +159,7 @@ def _sentence(
 
     atom, level = design.title(atoms[0]), key[0][1]
     if level is None:
-        step = linear.results.step(model.predictor.design[:, keys.index(key)])
+        step = effects.step(model.predictor.design[:, keys.index(key)])
         draws, change = step * draws, f"for each increase of {step:g} in {atom}"
     else:
         change = f"when {atom} is {level} rather than {coding['factors'][atoms[0]][0]}"

@@ -1,18 +1,14 @@
-"""The regression's PyMC model."""
+"""The regression as a PyMC model."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
-import pymc as pm
-
-from ecobayes.families.likelihoods import FAMILIES
-from ecobayes.linear.graph import predictor
-from ecobayes.maths import Tensor
+from ecobayes.families.observed import observe
+from ecobayes.families.response import Response
+from ecobayes.priors import Prior
+from ecobayes.terms.predictor import Predictor
 
 
-def build(
-    structure: Mapping[str, Any], data: Mapping[str, Tensor], prior: Callable[[str], Tensor]
-) -> None:
-    family = FAMILIES[structure["family"]]
-    eta, parameters = predictor(structure, data, prior)
-    pm.Potential("likelihood", family.total(data, eta, parameters, structure["known"]))
+def build(name: str, predictor: Predictor, response: Response, priors: Mapping[str, Prior]) -> None:
+    eta = predictor.declare(priors)
+    parameters = {name: priors[name].declare(name) for name in response.family.parameters}
+    observe(name, response, eta, **parameters)

@@ -8,13 +8,15 @@ import pandas as pd
 import xarray as xr
 
 from ecobayes.families.likelihoods import FAMILIES
+from ecobayes.families.response import Response
 from ecobayes.formula import design
 from ecobayes.formula.expressions import CONSTANTS, is_factor, uses
 from ecobayes.formula.syntax import Formula
-from ecobayes.linear import INTERCEPT, Predictor, Response
 from ecobayes.messages import DataError, Note, count
+from ecobayes.names import INTERCEPT
 from ecobayes.tables import covariates, values
 from ecobayes.tables.columns import has, named_column
+from ecobayes.terms.predictor import Predictor
 
 NEGATIVE_CODES = [code for code in values.MISSING_CODES if code < 0]
 

@@ -1,34 +1,28 @@
-"""The regression model, as `core` sees it."""
+"""The regression model."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
-from ecobayes import linear
-from ecobayes.formula import design
-from ecobayes.linear import Predictor, Response, at_means
+from ecobayes.linear import density as linear_density
 from ecobayes.maths import Array
 from ecobayes.messages import Note
-from ecobayes.models.model import Model
-from ecobayes.models.regression import checks, findings, inputs, prediction
-from ecobayes.results import summaries
+from ecobayes.models.regression import checks, findings, prediction
+from ecobayes.models.regression.records import Records
+from ecobayes.results import effects, summaries
+from ecobayes.results.checks import uninformed
+from ecobayes.results.fit import Fit
 from ecobayes.sampling.density import Density
 from ecobayes.sampling.effort import Effort
-
-if TYPE_CHECKING:
-    import pymc as pm
-
-    from ecobayes.results.fit import Fit
 
 MANY_ROWS = 20_000
 
 
-class Regression(Model, kind="regression"):
+class Regression(Records, kind="regression"):
     """An unfitted regression, as `ecobayes.regression` returns it.
 
     >>> print(ecobayes.regression(ecobayes.datasets.penguins(), "body_mass_g ~ species"))
@@ -37,19 +31,6 @@ class Regression(Model, kind="regression"):
     method = (
         "We fitted a Bayesian generalised linear model, with non-centred effects for any groups."
     )
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        """The fitted rows, cleaned, with columns named as the formula spells them."""
-        return inputs.unpack(self.data, self.spec)
-
-    @cached_property
-    def predictor(self) -> Predictor:
-        return design.predictor(self.table, self.spec["coding"])
-
-    @cached_property
-    def response(self) -> Response:
-        return inputs.response(self.table, self.spec)
 
     def title(self) -> str:
         return findings.title(self)
@@ -61,21 +42,20 @@ class Regression(Model, kind="regression"):
         return findings.equations(self)
 
     def density(self) -> Density:
-        graph = "ecobayes.models.regression.graph"
-        density, response, _ = linear.density.density(
+        graph = "ecobayes.linear.regression_graph"
+        density, response, _ = linear_density.density(
             graph, self.predictor, self.response, self.priors, merge=False
         )
         data = {"response": response.y, **response.known}
         return replace(density, data={**density.data, **data, **response.family.distinct(data)})
 
-    def to_pymc(self) -> "pm.Model":
-        return linear.density.with_names(super().to_pymc(), self.predictor)
+    def declare(self) -> None:
+        from ecobayes.models.regression import graph
 
-    def effects(self) -> int:
-        return self.predictor.effects
+        graph.build(self.observed_name, self.predictor, self.response, self.priors)
 
     def effort(self) -> Effort:
-        effort = linear.density.effort(self.predictor, self.priors)
+        effort = linear_density.effort(self.predictor, self.priors)
         effects = [len(g.levels) for g in self.predictor.groupings for _ in g.terms]
         if len(self.table) > MANY_ROWS:  # the posterior is close to normal, and tuning is quick
             effort = replace(effort, tune=150)
@@ -84,28 +64,18 @@ class Regression(Model, kind="regression"):
             return replace(effort, tune=150, target_accept=0.7, max_depth=3)
         return effort
 
-    def groups(
-        self, density: Density, draws: dict[str, Array], rng: np.random.Generator
-    ) -> dict[str, xr.Dataset]:
-        return linear.density.groups(self.predictor, self.response, draws)
+    def named(self, results: dict[str, Array]) -> dict[str, Array]:
+        return linear_density.named(self.predictor, results)
 
-    def findings(self, fit: "Fit") -> list[str]:
+    def findings(self, fit: Fit) -> list[str]:
         return findings.findings(self, fit)
 
-    def checks(self, fit: "Fit") -> list[Note]:
-        weak = linear.checks.uninformed(self.predictor.names, self.priors, fit)
+    def checks(self, fit: Fit) -> list[Note]:
+        weak = uninformed(self.predictor.names, self.priors, fit)
         return weak + checks.posterior_predictive(self, fit)
 
-    def log_prior(self, fit: "Fit") -> xr.Dataset:
-        logs = super().log_prior(fit)
-        centred = at_means(self.predictor, self.priors, linear.results.lookup(fit))
-        for name, draws in centred.items():
-            if (key := summaries.stored(name)) in logs:
-                logs[key].values = self.priors[name].scipy.logpdf(draws).reshape(logs[key].shape)
-        return logs
-
     def tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]:
-        groups = partial(linear.results.groups_table, self.predictor.groupings)
+        groups = partial(effects.groups_table, self.predictor.groupings)
         return {"parameters": summaries.parameters} | ({"groups": groups} if groups.args[0] else {})
 
     def plots(self) -> Mapping[str, Callable[..., Any]]:
@@ -116,21 +86,15 @@ class Regression(Model, kind="regression"):
             "coefficients": partial(plots.coefficients, self),
         }
         if groupings := self.predictor.groupings:
-            figures["groups"] = partial(
-                linear.results.groups_figure, groupings, findings.scale(self)
-            )
+            figures["groups"] = partial(effects.groups_figure, groupings, findings.scale(self))
         return figures
 
     def predict(
         self,
-        fit: "Fit",
+        fit: Fit,
         table: pd.DataFrame | None,
         prob: float,
         noise: bool,
         rng: np.random.Generator,
     ) -> pd.DataFrame:
         return prediction.predict(self, fit, table, prob, noise, rng)
-
-    def predictive(self, fit: "Fit", rng: np.random.Generator) -> dict[str, xr.Dataset]:
-        name = design.title(self.spec["response"])
-        return linear.results.predictive(self.predictor, self.response, self.priors, name, fit, rng)

@@ -2,7 +2,7 @@
 
 import itertools
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,24 +10,23 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ecobayes.formula import design
-from ecobayes.linear import INTERCEPT, Draws, spread
-from ecobayes.linear.results import lookup
 from ecobayes.maths import Array
 from ecobayes.models.regression import findings
+from ecobayes.models.regression.records import Records
+from ecobayes.names import INTERCEPT
 from ecobayes.results import drawing
-from ecobayes.results.summaries import intervals, pooled
+from ecobayes.results.fit import Fit
+from ecobayes.results.prediction import Prediction
+from ecobayes.results.summaries import intervals, lookup, pooled
 from ecobayes.tables.columns import named_columns
-
-if TYPE_CHECKING:
-    from ecobayes.models.regression.model import Regression
-    from ecobayes.results.fit import Fit
+from ecobayes.terms.term import spread
 
 GRID = 60
 MOST_PANELS = 12
 MOST_POINTS = 20_000
 
 
-def coefficients(model: "Regression", fit: "Fit") -> Figure:
+def coefficients(model: Records, fit: Fit) -> Figure:
     """Each coefficient with its 95% interval. Numeric ones are for one SD, so that they compare."""
     predictor, names, draws = model.predictor, [], []
     for name, column in zip(predictor.names, predictor.design.T, strict=True):
@@ -42,7 +41,7 @@ def coefficients(model: "Regression", fit: "Fit") -> Figure:
     return figure
 
 
-def effects(model: "Regression", fit: "Fit", predictors: Any = None) -> Figure:
+def effects(model: Records, fit: Fit, predictors: Any = None) -> Figure:
     """The expected response along each predictor, with its 95% interval, over the data.
 
     It is that of a typical group, with other predictors at their mean or commonest level.
@@ -62,14 +61,14 @@ def effects(model: "Regression", fit: "Fit", predictors: Any = None) -> Figure:
     return figure
 
 
-def _discrete(model: "Regression", name: str) -> bool:
+def _discrete(model: Records, name: str) -> bool:
     in_factors = design.names_in(model.spec["coding"]["factors"], [name])
     column = model.table[name]
     labelled = bool(in_factors) and column.nunique() <= design.MOST_LEVELS
     return design.is_factor(column) or labelled or column.nunique() == 2
 
 
-def _partner(model: "Regression", name: str | None, names: list[str]) -> str | None:
+def _partner(model: Records, name: str | None, names: list[str]) -> str | None:
     """The predictor that gets a colour for each level: one that interacts, or else a factor."""
     terms = [design.names_in(design.coded_atoms([t]), names) for t in model.spec["coding"]["terms"]]
     interacting = [other for term in terms if name in term for other in term]
@@ -80,7 +79,7 @@ def _partner(model: "Regression", name: str | None, names: list[str]) -> str | N
     return None
 
 
-def _observed(model: "Regression") -> Array:
+def _observed(model: Records) -> Array:
     """The data on the scale of the expected response."""
     response, offset = model.response, model.predictor.offset
     with np.errstate(invalid="ignore"):
@@ -90,13 +89,13 @@ def _observed(model: "Regression") -> Array:
     return y + (offset.mean() - offset) * (response.link == "identity")
 
 
-def _expected(model: "Regression", fit: "Fit", grid: pd.DataFrame) -> pd.DataFrame:
+def _expected(model: Records, fit: Fit, grid: pd.DataFrame) -> pd.DataFrame:
     predictor = design.predictor(grid, {**model.spec["coding"], "groups": [], "offsets": []})
     predictor = replace(predictor, offset=predictor.offset + model.predictor.offset.mean())
-    return intervals(Draws(predictor, model.response, lookup(fit), fit.rng()).expected(), 0.95)
+    return intervals(Prediction(predictor, model.response, lookup(fit), fit.rng()).expected(), 0.95)
 
 
-def _panel(ax: Axes, model: "Regression", fit: "Fit", name: str | None, by: str | None) -> None:
+def _panel(ax: Axes, model: Records, fit: Fit, name: str | None, by: str | None) -> None:
     table, y, rng = model.table, _observed(model), fit.rng()
     shown = rng.random(len(table)) < MOST_POINTS / len(table)
     discrete = name is None or _discrete(model, name)

@@ -1,28 +1,24 @@
 """A regression's predictions."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ecobayes.formula import design
-from ecobayes.linear import Draws
-from ecobayes.linear.results import lookup
 from ecobayes.maths import Array
 from ecobayes.messages import DataError, warn
 from ecobayes.models.regression import inputs
-from ecobayes.results.summaries import intervals_in_blocks
+from ecobayes.models.regression.records import Records
+from ecobayes.results.fit import Fit
+from ecobayes.results.prediction import Prediction
+from ecobayes.results.summaries import intervals_in_blocks, lookup
 from ecobayes.tables import values
-
-if TYPE_CHECKING:
-    from ecobayes.models.regression.model import Regression
-    from ecobayes.results.fit import Fit
 
 
 def predict(
-    model: "Regression",
-    fit: "Fit",
+    model: Records,
+    fit: Fit,
     table: pd.DataFrame | None,
     prob: float,
     noise: bool,
@@ -36,7 +32,7 @@ def predict(
         predictor, index = design.predictor(rows, coding), table.index
         known = _known(model, rows) if noise else {}
         response = replace(response, y=np.zeros(len(rows)), known=known)
-    draws = Draws(predictor, response, lookup(fit), rng)
+    draws = Prediction(predictor, response, lookup(fit), rng)
     unbounded = np.zeros(len(index), bool)
 
     def block(rows: slice) -> Array:
@@ -55,7 +51,7 @@ def predict(
     return result[["mean", "sd", "lower", "upper"]].set_axis(index)
 
 
-def _known(model: "Regression", rows: pd.DataFrame) -> dict[str, Array]:
+def _known(model: Records, rows: pd.DataFrame) -> dict[str, Array]:
     """The new rows' trials, or their standard errors, which are zero unless given."""
     spec, fitted = model.spec, model.response.known
     if "se" in fitted:

@@ -1,47 +1,23 @@
-"""What any model with a linear predictor and group effects reports."""
+"""Tables, figures and sentences about a predictor's effects."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.linear.predictor import (
-    INTERCEPT,
-    Draws,
-    Grouping,
-    Lookup,
-    Predictor,
-    Response,
-    from_prior,
-)
 from ecobayes.maths import Array
-from ecobayes.priors import Prior
-from ecobayes.results.predictive import PRIOR_DRAWS, by_row, refuse_large
+from ecobayes.names import INTERCEPT
 from ecobayes.results.printing import estimate
 from ecobayes.results.summaries import intervals, pooled
+from ecobayes.terms.group import Grouping
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from ecobayes.results.fit import Fit
 
-
-def lookup(fit: "Fit", about: int | None = None) -> Lookup:
-    """The fit's draws by name: all of them, or an evenly spaced `about`."""
-    if about is None:
-        return partial(pooled, fit)
-
-    def thinned(name: str) -> Array:
-        draws = pooled(fit, name)
-        return draws[:: max(1, len(draws) // about)]
-
-    return thinned
-
-
-def groups_table(groupings: Sequence[Grouping], fit: "Fit", prob: float) -> pd.DataFrame:
+def groups_table(groupings: Sequence[Grouping], fit: xr.DataTree, prob: float) -> pd.DataFrame:
     """Each group's departure from the population, on the link's scale."""
     tables = [
         intervals(pooled(fit, name), prob).assign(
@@ -54,7 +30,7 @@ def groups_table(groupings: Sequence[Grouping], fit: "Fit", prob: float) -> pd.D
     return pd.concat(tables or [pd.DataFrame(columns=columns)], ignore_index=True)[columns]
 
 
-def groups_figure(groupings: Sequence[Grouping], scale: str, fit: "Fit") -> "Figure":
+def groups_figure(groupings: Sequence[Grouping], scale: str, fit: xr.DataTree) -> "Figure":
     from ecobayes.results import drawing
 
     table = groups_table(groupings, fit, 0.95)
@@ -70,7 +46,7 @@ def groups_figure(groupings: Sequence[Grouping], scale: str, fit: "Fit") -> "Fig
     return figure
 
 
-def group_findings(groupings: Sequence[Grouping], scale: str, fit: "Fit") -> list[str]:
+def group_findings(groupings: Sequence[Grouping], scale: str, fit: xr.DataTree) -> list[str]:
     """A paragraph for each grouping."""
     paragraphs = []
     for grouping in groupings:
@@ -105,28 +81,3 @@ def doubt(draws: Array) -> str:
     """What to add to a sentence about an effect whose 95% interval holds zero."""
     lower, upper = np.quantile(draws, [0.025, 0.975])
     return " The data do not settle its direction." if lower < 0 < upper else ""
-
-
-def predictive(
-    predictor: Predictor,
-    response: Response,
-    priors: Mapping[str, Prior],
-    name: str,
-    fit: "Fit",
-    rng: np.random.Generator,
-) -> dict[str, xr.Dataset]:
-    """The groups that `Fit.with_predictive` adds."""
-    refuse_large(fit, len(response.y))
-    draws = Draws(predictor, response, lookup(fit), rng)
-    prior, effects = from_prior(predictor, priors, PRIOR_DRAWS, rng)
-    with np.errstate(all="ignore"):  # a wide prior can overflow
-        imagined = Draws(predictor, response, (prior | effects).__getitem__, rng).observations(rng)
-    return by_row(
-        fit,
-        name,
-        response.y,
-        response.family.logp(response.y, draws.eta(), **draws.arguments()),
-        draws.observations(rng),
-        prior,
-        imagined,
-    )

@@ -1,25 +1,18 @@
-"""Whether a model with a linear predictor suits its data, and whether they can answer it."""
+"""Whether the data can tell a predictor's parameters apart, judged before any fit."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ecobayes.linear.predictor import INTERCEPT, Draws, Grouping, Predictor, Response
-from ecobayes.linear.results import lookup
+from ecobayes.families.response import Response
 from ecobayes.maths import Array
 from ecobayes.messages import Note, count, listing
-from ecobayes.priors import Prior
-from ecobayes.results.summaries import pooled
-
-if TYPE_CHECKING:
-    from ecobayes.results.fit import Fit
+from ecobayes.terms.group import Grouping
+from ecobayes.terms.predictor import Predictor
 
 FEW_GROUPS = 5
 MOST_INFLATION = 20
 SCREENED_ROWS = 2000
-REPLICATED_VALUES = 2_000_000
-TAIL = 0.01
 
 
 def few_groups(groupings: Sequence[Grouping]) -> list[Note]:
@@ -33,21 +26,6 @@ def few_groups(groupings: Sequence[Grouping]) -> list[Note]:
         for grouping in groupings
         if len(grouping.levels) < FEW_GROUPS
     ]
-
-
-def uninformed(names: Sequence[str], priors: Mapping[str, Prior], fit: "Fit") -> list[Note]:
-    """Whether the data narrowed each coefficient's default prior."""
-    weak = [
-        name
-        for name in names
-        if name != INTERCEPT
-        and not priors[name].user
-        and pooled(fit, name).std() > 0.4 * priors[name].arguments[1]
-    ]
-    if not weak:
-        return []
-    detail = f"The data say little about {listing(weak)}: the interval depends on the prior."
-    return [Note("information", False, detail)]
 
 
 def near_collinearity(columns: Mapping[str, Array]) -> list[Note]:
@@ -116,33 +94,3 @@ def _escape(matrix: Array, sides: Array, wanted: Array) -> Array:
     ]
     result = milp(np.ones(2 * len(gain)), constraints=constraints)
     return np.subtract(*result.x.reshape(2, -1)) if result.success else np.zeros(len(gain))
-
-
-def replicate(predictor: Predictor, response: Response, fit: "Fit") -> tuple[Array, Array, Array]:
-    """By (sample, row): the standardised residuals of the data and of tables simulated from the
-    fit, and those tables."""
-    some = lookup(fit, int(np.clip(REPLICATED_VALUES // len(response.y), 20, 500)))
-    family, rng = response.family, fit.rng()
-    draws = Draws(predictor, response, some, rng)
-    eta, arguments = draws.eta(), draws.arguments()
-    simulated = family.draw(rng, eta, **arguments)
-    with np.errstate(all="ignore"):  # a row with no trials has no information
-        sd = np.sqrt(family.information(eta, **arguments))
-        seen, expected = (
-            np.nan_to_num(family.score(y, eta, **arguments) / sd, posinf=0, neginf=0)
-            for y in (response.y, simulated)
-        )
-    return seen, expected, simulated
-
-
-def dispersion(seen: Array, expected: Array, advice: str) -> Note:
-    """Whether the data's residuals are as large as the simulated ones."""
-    seen, expected = (seen**2).sum(axis=1), (expected**2).sum(axis=1)
-    ratio = np.median(seen) / np.median(expected)
-    detail = f"The data vary {ratio:.2f} times as much as the model expects"
-    if ratio > 1.1 and (expected >= seen).mean() < 2 * TAIL:
-        detail = f"Overdispersion. {detail}, so its intervals are too narrow. {advice}"
-        return Note("overdispersion", False, detail)
-    if ratio < 0.8 and (expected <= seen).mean() < TAIL:
-        return Note("overdispersion", False, f"Underdispersion. {detail}.")
-    return Note("overdispersion", True, f"{detail}.")

@@ -1,0 +1,39 @@
+"""What was observed, and its family."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ecobayes.families.likelihoods import FAMILIES, Family, with_known
+from ecobayes.maths import Array
+
+
+@dataclass(frozen=True)
+class Response:
+    """What was observed, and how it depends on the linear predictor."""
+
+    family_name: str
+    link: str
+    y: Array
+    known: Mapping[str, Array] = field(default_factory=dict)  # trials or se, by row
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.family_name]
+
+    def take(self, rows: Any) -> "Response":
+        known = {name: column[rows] for name, column in self.known.items()}
+        return Response(self.family_name, self.link, self.y[rows], known)
+
+    def arguments(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
+        return with_known(parameters, self.known)
+
+    def rough_means(self) -> Array:
+        """Each row's mean, judged from that row alone and kept within the link's range."""
+        if self.family.support == "successes":
+            return (self.y + 0.5) / (self.known["trials"] + 1)
+        if self.family.support == "real" and self.link == "log":
+            return self.y.clip(np.abs(self.y).mean() / 100)
+        return self.y + 0.5 * self.family.counts

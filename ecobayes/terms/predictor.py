@@ -1,0 +1,54 @@
+"""A linear predictor: an offset plus a list of terms."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ecobayes.maths import Array, Tensor
+from ecobayes.priors import Prior
+from ecobayes.terms.fixed import Fixed
+from ecobayes.terms.group import Grouping
+from ecobayes.terms.term import AtRows, Lookup, Term
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A `Term` itself, made of others. A model may have any number of predictors."""
+
+    terms: Sequence[Term]
+    offset: Array  # by row
+
+    @property
+    def fixed(self) -> Fixed:
+        return next(term for term in self.terms if isinstance(term, Fixed))
+
+    @property
+    def names(self) -> Sequence[str]:
+        """Of the coefficients."""
+        return self.fixed.names
+
+    @property
+    def design(self) -> Array:
+        return self.fixed.design
+
+    @property
+    def groupings(self) -> list[Grouping]:
+        return [term for term in self.terms if isinstance(term, Grouping)]
+
+    @property
+    def effects(self) -> int:
+        return sum(len(grouping.levels) * len(grouping.terms) for grouping in self.groupings)
+
+    def default_priors(self, centre: float, scale: float) -> dict[str, Prior]:
+        return {k: v for term in self.terms for k, v in term.default_priors(centre, scale).items()}
+
+    def declare(self, priors: Mapping[str, Prior]) -> Tensor:
+        return sum(term.declare(priors) for term in self.terms) + self.offset
+
+    def draws(self, lookup: Lookup, rng: np.random.Generator) -> AtRows:
+        parts = [term.draws(lookup, rng) for term in self.terms]
+        return lambda rows: sum((part(rows) for part in parts), self.offset[rows])
+
+    def where_priors_hold(self, priors: Mapping[str, Prior], lookup: Lookup) -> dict[str, Array]:
+        return {k: v for t in self.terms for k, v in t.where_priors_hold(priors, lookup).items()}

@@ -1,0 +1,40 @@
+"""What every term of a linear predictor supplies."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
+
+import numpy as np
+
+from ecobayes.maths import Array, Tensor
+from ecobayes.priors import Prior
+
+type Lookup = Callable[[str], Array]  # a parameter's draws, with the chains laid end to end
+type AtRows = Callable[[Any], Array]  # (sample, row) values, at a slice or an index of the rows
+
+
+class Term(Protocol):
+    """One part of a linear predictor, at the fitted rows or at new ones."""
+
+    def default_priors(self, centre: float, scale: float) -> dict[str, Prior]:
+        """Weak priors, for a response with this centre and scale on the link's scale."""
+
+    def declare(self, priors: Mapping[str, Prior]) -> Tensor:
+        """Add the term's variables to the PyMC model in context. Returns its value by row."""
+
+    def draws(self, lookup: Lookup, rng: np.random.Generator) -> AtRows:
+        """Its posterior. A level that the fit has not seen is drawn once, from the population."""
+
+    def where_priors_hold(self, priors: Mapping[str, Prior], lookup: Lookup) -> dict[str, Array]:
+        """Draws of any parameter whose prior describes it at the predictors' means."""
+
+
+def spread(column: Array) -> float:
+    """A column's SD; half its range if it has two values, so that a rare level is no different."""
+    low, high = column.min(), column.max()
+    two_values = ((column == low) | (column == high)).all()
+    return float((high - low) / 2 if two_values else column.std())
+
+
+def rounded(value: float, like: float | None = None) -> float:
+    """`value` to the place of the third digit of `like`, or of itself."""
+    return float(round(value, 2 - int(np.floor(np.log10(like or value))))) + 0.0
