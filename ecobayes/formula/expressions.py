@@ -157,8 +157,9 @@ class _Evaluator:
     def levels(self, column: pd.Series, written: Any) -> list[Any]:
         """Labels that the formula names. A misspelt one is an error."""
         listed = written if isinstance(written, list) else [written]
-        wanted = [values.label(_single(level)) for level in listed]
         known = column.cat.categories.tolist()
+        spelt = {values.label(level): level for level in known}
+        wanted = [spelt.get(key, key) for key in (values.label(_single(x)) for x in listed)]
         if self.learn and (unknown := [level for level in wanted if level not in known]):
             raise DataError(
                 f"{self.atom!r} names {listing(unknown)}, but the column has {listing(known)}."

@@ -1,18 +1,28 @@
 """Take a user's table and find its columns."""
 
+import itertools
 import os
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from ecobayes.messages import DataError, listing
 from ecobayes.r.reticulate import with_zones
+from ecobayes.tables import values
+from ecobayes.tables.collation import alphabetical
+from ecobayes.tables.missing import NAMED, Codes, Missing, blank, missing_codes
 
-# Names are regular expressions, matched to `plain(column)`. Earlier ones outrank later ones.
-LATITUDE = ("locationlat|decimallatitude|latitude", "lat")
-LONGITUDE = ("locationlong|decimallongitude|longitude", "long?|lng")
+# Names are regular expressions, matched to a column's `spellings`. Earlier ones outrank later ones.
+DEGREES = "(dd|deg|degrees|decimaldegrees|wgs84)?"
+LATITUDE = ("locationlat|decimallatitude|latitude", "lat", f"(gps|fix)?lat(itude)?{DEGREES}n?")
+LONGITUDE = (
+    "locationlong|decimallongitude|longitude",
+    "long?|lng",
+    f"(gps|fix)?(long?|longitude){DEGREES}e?",
+)
 
 
 def plain(name: object) -> str:
@@ -20,32 +30,88 @@ def plain(name: object) -> str:
     return re.sub(r"[\s._\-\ufeff]+", "", str(name).casefold())
 
 
+def spellings(name: object) -> tuple[str, str, str]:
+    """'Date & Time [GMT]' as 'date&time[gmt]', 'datetimegmt' and 'datetime'."""
+    bare = re.sub(r"\[.*?\]|\(.*?\)|,.*", "", str(name))
+    return plain(name), re.sub(r"[\Wº]", "", plain(name)), re.sub(r"[\Wº]", "", plain(bare))
+
+
 def has(table: pd.DataFrame, name: object) -> bool:
     return plain(name) in map(plain, table.columns)
 
 
-def as_table(data: Any, *, keep_rows: bool = False) -> pd.DataFrame:
-    """A copy with text column names, unique row labels and, by default, no blank rows."""
+def as_frame(data: Any) -> pd.DataFrame:
+    """Any kind of table as a DataFrame, with the same rows and row labels."""
     if isinstance(data, str | os.PathLike):
         raise DataError(
             f"Pass a table, not a path. Read the file first: pandas.read_csv({str(data)!r})."
         )
-    if not isinstance(data, pd.DataFrame | Mapping):
-        raise DataError(f"Pass a pandas DataFrame, not a {type(data).__name__}.")
-    table = (pd.DataFrame(data) if isinstance(data, Mapping) else data).rename(columns=str)
-    table = with_zones(table)
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, Mapping):
+        return pd.DataFrame(data)
+    if isinstance(data, pd.Series) or not hasattr(data, "__arrow_c_stream__"):
+        raise DataError(f"Pass a pandas, polars or pyarrow table, not a {type(data).__name__}.")
+    arrow = pa.table(data)
+    table = arrow.to_pandas()
+    if arrow.schema.pandas_metadata is None:
+        # These categories are in the order of the rows, which must not choose a baseline.
+        for name, column in table.select_dtypes("category").items():
+            if not column.cat.ordered:
+                order = sorted(column.cat.categories, key=lambda level: alphabetical(str(level)))
+                table[name] = column.cat.reorder_categories(order)
+    return table
+
+
+def as_table(data: Any, *, missing: Missing = None, keep_rows: bool = False) -> pd.DataFrame:
+    """A copy with text column names, unique row labels and NaN for the `missing` codes.
+
+    Blank rows go, unless `keep_rows` is set for a table to predict.
+    """
+    table = as_frame(data)
+    table = with_zones(table.set_axis([_header(name) for name in table.columns], axis=1))
     _refuse_misread(table)
-    named = [name for name in table.index.names if name is not None and name not in table.columns]
+    labels = table.index
+    named = [name for name in labels.names if name is not None and name not in table.columns]
     if named:
-        table = table.reset_index(named)
-    if not table.index.is_unique or table.index.nlevels > 1:
-        table = table.reset_index(drop=True)
+        table = table.reset_index(named).rename(columns=str)
+    usable = labels.is_unique and labels.nlevels == 1 and not labels.hasnans
+    table = table.set_axis(labels.rename(None) if usable else pd.RangeIndex(len(table)))
+    for position, dtype in enumerate(table.dtypes):
+        if isinstance(dtype, pd.ArrowDtype):
+            column = pa.array(table.iloc[:, position]).to_pandas()
+            table.isetitem(position, column.set_axis(table.index))
+    _blank_codes(table, missing_codes(missing), keep_rows)
     if keep_rows:
         return table
     table = table.dropna(how="all")
     if table.empty:
         raise DataError("The table has no rows.")
     return table
+
+
+def _header(name: object) -> str:
+    """A header of several rows as one name: ('mass', 'mean') is 'mass_mean'."""
+    if not isinstance(name, tuple):
+        return str(name)
+    return "_".join(str(p) for p in name if str(p) and not str(p).startswith("Unnamed: "))
+
+
+def _blank_codes(table: pd.DataFrame, codes: Codes, may_lack: bool) -> None:
+    if codes is None:
+        return
+    if isinstance(codes, dict):
+        by_column = {
+            named_column(table, name, "missing"): listed
+            for name, listed in codes.items()
+            if has(table, name) or not may_lack
+        }
+    else:
+        by_column = dict.fromkeys(table.columns, codes)
+    for position, name in enumerate(table.columns):
+        if by_column.get(name):
+            table.isetitem(position, blank(table.iloc[:, position], by_column[name]))
+    table.attrs[NAMED] = by_column
 
 
 def _refuse_misread(table: pd.DataFrame) -> None:
@@ -97,10 +163,20 @@ def named_columns(table: pd.DataFrame, names: Iterable[str] | None, argument: st
 
 
 def matching(table: pd.DataFrame, names: Sequence[str], taken: Collection[Any] = ()) -> list[str]:
-    """The columns that match the highest-ranking pattern that any of them matches."""
-    free = [column for column in table.columns if column not in taken]
-    ranks = ([column for column in free if re.fullmatch(name, plain(column))] for name in names)
-    return next(filter(None, ranks), [])
+    """The columns that match the highest-ranking pattern that any matches. Empty ones never do."""
+    free = [(i, spellings(c)) for i, c in enumerate(table.columns) if c not in taken]
+    for name, form in itertools.product(names, range(3)):
+        found = [i for i, spelt in free if re.fullmatch(name, spelt[form])]
+        if filled := [table.columns[i] for i in found if not _is_empty(table.iloc[:, i])]:
+            return filled
+    return []
+
+
+def _is_empty(column: pd.Series) -> bool:
+    known = column.dropna()
+    return len(column) > 0 and all(
+        values.text(part).isna().all() for part in (known.head(20), known)
+    )
 
 
 def optional_column(
@@ -144,6 +220,8 @@ def required_column(
     """Like `optional_column`, but finding none is an error."""
     found = optional_column(table, argument, given, names, taken=taken, grouping=grouping)
     if found is None:
+        if empty := matching(table.head(0), names, taken):
+            raise DataError(f"Column {empty[0]!r} is empty. Name the {argument} with {argument}=.")
         raise DataError(
             f"No column is recognised as the {argument}. Name it with {argument}=. "
             f"The columns are {listing(table.columns, 40)}."

@@ -8,11 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ecobayes.messages import DataError, listing
-from ecobayes.tables import values
+from ecobayes.tables import date_numbers, missing, values
 from ecobayes.tables.columns import named_column
 from ecobayes.tables.values import Label
 
 MOST_LEVELS = 200
+CONTRASTS = "ecobayes.contrasts"  # in `attrs`: the names of R's factors that have their own
 
 
 class Covariate(TypedDict):
@@ -25,7 +26,39 @@ class Covariate(TypedDict):
 
 def read(column: pd.Series) -> pd.Series:
     """A raw column as numbers if that is what it holds, or else as labels."""
-    return values.numbers(column) if values.is_numeric(column) else values.labels(column)
+    refuse_contrasts(column)
+    if not values.is_numeric(column) or _is_padded(column):
+        return values.labels(column)
+    numbers = values.numbers(column)
+    if (stored := date_numbers.as_numbers(numbers)) is not None:
+        named = date_numbers.says_date(column)
+        if date_numbers.run_together(stored, named) or (
+            named and date_numbers.months_and_days(stored, named)
+        ):
+            values.refuse(
+                numbers,
+                numbers.notna(),
+                "a date written as a number, which jumps at the end of each month. Use the day of "
+                "the year, or the days since a start. If it is no date, rename the column.",
+            )
+    return numbers
+
+
+def _is_padded(column: pd.Series) -> bool:
+    """Whether the column is text such as '01', '02' and '10', which is a code and no amount."""
+    if pd.api.types.is_numeric_dtype(column):
+        return False
+    written = values.text(column).dropna()
+    return bool(written.str.fullmatch(r"0\d+").any() and written.str.fullmatch(r"\w+").all())
+
+
+def refuse_contrasts(column: pd.Series) -> None:
+    if column.name in column.attrs.get(CONTRASTS, ()):
+        raise DataError(
+            f"Factor {column.name!r} has contrasts of its own, but here each level is compared "
+            "with the first. Remove them with contrasts(x) <- NULL, and choose the first level "
+            "with relevel(); or add the contrasts' columns to the table as numbers."
+        )
 
 
 def learn(table: pd.DataFrame, columns: Sequence[str]) -> list[Covariate]:
@@ -84,7 +117,7 @@ def matrix(table: pd.DataFrame, coding: Sequence[Covariate]) -> NDArray[np.float
                 codes[:, None] < 0, np.nan, codes[:, None] == np.arange(1, len(levels))
             )
         else:
-            block = values.numbers(column).to_numpy()[:, None]
+            block = values.numbers(column, codes=missing.NEGATIVE_CODES).to_numpy()[:, None]
         blocks.append(block - covariate["centres"])
     return np.hstack(blocks)
 

@@ -3,6 +3,7 @@
 Each reader returns a Series with the column's name and row labels, and NaN where it is missing.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -12,11 +13,20 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ecobayes.messages import DataError, Note, count, listing, within_limit
+from ecobayes.tables import missing
+from ecobayes.tables.collation import alphabetical
 
 type Label = int | float | str
 
-MISSING_TEXT = ["", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none", "-", "."]
-MISSING_CODES = (999, -999, 9999, -9999, -99999)
+MISSING_MARKS = ["-", "--", "---", "–", "—", "−", ".", "?", "n/a", "#n/a", "<na>"]
+MISSING_TEXT = ["", "na", "nan", "nat", "null", "none", *MISSING_MARKS]
+MISSING_CODES = missing.USUAL_CODES
+NUMBER = r"[-+−]?[\d.,]*\d[.,]?(?:[eE][-+]?\d+)?"
+THOUSANDS = "[-+−]?[1-9]\\d{0,2}(?:[ \u00a0\u2009\u202f'’]\\d{3})+(?:[.,]\\d+)?"
+UNIT = (
+    "[ \u00a0\u202f]?(?:%|‰|[°º] ?[CFNSEW]?|(?:[kcmµμun]?[mgl]|m?L|ha|ft|in|mi|lbs?|oz|s|sec"
+    "|min|h|hrs?|days?|yrs?|years?|ppm|ppt|masl)[23²³]?(?:/\\w+)?\\.?)"
+)
 R_INTEGER_NA = -(2**31)
 MOST_LABELS = 500_000
 
@@ -47,42 +57,61 @@ def is_numeric(column: pd.Series) -> bool:
         return False
     if pd.api.types.is_numeric_dtype(column):
         return True
-    pattern = r"[-+−]?[\d.,]*\d[.,]?([eE][-+]?\d+)?"
-    return bool(text(column).dropna().str.fullmatch(pattern).mean() > 0.5)
+    written = text(column).dropna()
+    plain = written.str.fullmatch(f"{NUMBER}|{THOUSANDS}")
+    return bool(plain.mean() > 0.5 or (plain | _has_unit(written)).mean() > 0.8)
 
 
-def numbers(column: pd.Series, *, codes: Sequence[int] = MISSING_CODES) -> pd.Series:
+def _has_unit(written: pd.Series) -> pd.Series:
+    return written.str.fullmatch(f"(?:{NUMBER}|{THOUSANDS}){UNIT}|[$€£] ?{NUMBER}")
+
+
+def numbers(column: pd.Series, *, codes: Sequence[float] = MISSING_CODES) -> pd.Series:
     """The column as finite floats. Any of `codes` that lies far from the rest is refused."""
-    if pd.api.types.is_numeric_dtype(column):
-        values = column.astype("float64")
-    else:
-        written = text(column).str.replace("−", "-")
-        spelt = written.str.lower().replace({"true": "1", "false": "0"})
-        values = pd.to_numeric(spelt, errors="coerce").astype("float64")
-        unread = values.isna() & written.notna()
-        refuse(
-            column,
-            unread & written.str.fullmatch(r"[-+]?[\d.]*(,\d+)+(\.\d+)?"),
-            "a number with a comma. Read the file with pandas.read_csv(..., decimal=','), "
-            "or with thousands=',' if the comma separates thousands.",
-        )
-        refuse(column, unread, "which is not a number. Correct it, or leave the cell empty.")
+    values = column.astype("float64") if pd.api.types.is_numeric_dtype(column) else _spelt(column)
     values = values.mask(values == R_INTEGER_NA)
     refuse(values, np.isinf(values), "which is not finite. If it means missing, use NaN.")
-    suspect = values.isin(codes)
-    if suspect.any() and (rest := values[~suspect].dropna()).size:
-        reach = rest.max() - rest.min()
-        apart = (values > rest.max() + reach) | (values < rest.min() - reach)
-        negative_alone = (values < 0) & (rest.min() >= 0)
-        refuse(
-            values,
-            suspect & (apart | negative_alone),
-            "far from its other values. If that code means missing, replace it with NaN.",
-        )
+    _refuse_codes(values, missing.suspects(column, values, codes), "far from its other values")
     return values
 
 
-def counts(column: pd.Series, *, codes: Sequence[int] = MISSING_CODES) -> pd.Series:
+def _refuse_codes(values: pd.Series, suspect: pd.Series, why: str) -> None:
+    if suspect.any():
+        codes = ", ".join(f"{float(code):.7g}" for code in values[suspect].unique())
+        advice = f"If that code means missing, pass missing=[{codes}]; if it is real, missing=[]."
+        refuse(values, suspect, f"{why}. {advice}")
+
+
+def _spelt(column: pd.Series) -> pd.Series:
+    written = text(column).str.replace("−", "-")
+    written = written.mask(
+        written.str.fullmatch(THOUSANDS), written.str.replace(r"[^\d.,+\-]", "", regex=True)
+    )
+    spelt = written.str.lower().replace({"true": "1", "false": "0"})
+    values = pd.to_numeric(spelt, errors="coerce").astype("float64")
+    unread = values.isna() & written.notna()
+    if not unread.any():
+        return values
+    if (with_unit := unread & _has_unit(written)).any():
+        unit = re.sub(NUMBER, "", written[with_unit].iloc[0], count=1).strip()
+        refuse(
+            column,
+            with_unit,
+            f"a number with the unit {unit!r}. Remove the unit from the cells. If they are "
+            "classes, make the column categorical (a factor).",
+        )
+    refuse(
+        column,
+        unread & written.str.fullmatch(r"[-+]?[\d.]*(,\d+)+(\.\d+)?"),
+        "a number with a comma. Read the file with pandas.read_csv(..., decimal=','), "
+        "or with thousands=',' if the comma separates thousands.",
+    )
+    first = written[unread].iloc[0]
+    refuse(column, unread, f"which is not a number. Correct it, or pass missing=[{first!r}].")
+    return values
+
+
+def counts(column: pd.Series, *, codes: Sequence[float] = MISSING_CODES) -> pd.Series:
     """The column as whole numbers from zero up, held as floats."""
     values = numbers(column, codes=codes)
     refuse(values, values < 0, "but a count cannot be negative.")
@@ -91,7 +120,10 @@ def counts(column: pd.Series, *, codes: Sequence[int] = MISSING_CODES) -> pd.Ser
 
 
 def label(value: Any) -> Label | None:
-    """One cell as a label: 12.0 and '12' are 12, and stray spaces go."""
+    """What identifies a label, however it is typed: 12.0 and '12' are 12, and stray spaces go.
+
+    Levels keep the user's own spelling, so compare two labels through this function.
+    """
     if pd.isna(value):
         return None
     written = " ".join(unicodedata.normalize("NFC", str(value)).split())
@@ -108,30 +140,59 @@ def label(value: Any) -> Label | None:
     return number if np.isfinite(number) and str(number) == written else written
 
 
-def labels(column: pd.Series) -> pd.Series:
-    """The column as a categorical: sorted, or in the order that it already has."""
-    codes, seen = pd.factorize(column, sort=isinstance(column.dtype, pd.CategoricalDtype))
+def labels(column: pd.Series, *, known: Sequence[Label] = (), by_case: bool = False) -> pd.Series:
+    """The column as a categorical: sorted as in R, or in the order that it already has.
+
+    Labels that differ only by case are refused, unless the column is categorical or `by_case` is
+    set. A dash is missing, unless it is `known` to a fit or stands beside a plus.
+    """
+    is_factor = isinstance(column.dtype, pd.CategoricalDtype)
+    codes, seen = pd.factorize(column, sort=is_factor)
     advice = "If it only numbers the rows, leave it out. If not, merge some labels."
     within_limit(len(seen), MOST_LABELS, f"labels in column {column.name!r}", advice)
-    tidy = [label(value) for value in seen.tolist()]
-    levels = list(dict.fromkeys(level for level in tidy if level is not None))
-    if not isinstance(column.dtype, pd.CategoricalDtype):
-        levels.sort(key=lambda level: (isinstance(level, str), level))
-    position = {level: code for code, level in enumerate(levels)}
-    recoded = np.array([-1 if level is None else position[level] for level in tidy] + [-1])
-    values = pd.Categorical.from_codes(recoded[codes], pd.Index(levels, dtype=object))
+    cells = seen.tolist()
+    keys = [label(cell) for cell in cells]
+    if missing.named_for(column) != []:
+        marks = set(MISSING_MARKS) - {str(level).lower() for level in known}
+        marks -= {"-", "−", "–", "--"} if "+" in keys else set()
+        keys = [None if isinstance(key, str) and key.lower() in marks else key for key in keys]
+    # Of a label's spellings, the commonest comes back, so that results join to the user's table.
+    all_text = all(isinstance(cell, str) for cell in cells)
+    uses = np.bincount(codes + 1, minlength=len(cells) + 1)[1:]
+    typed: dict[Label, list[tuple[int, Label]]] = {}
+    for cell, key, n in zip(cells, keys, uses.tolist(), strict=True):
+        if key is not None:
+            as_text = isinstance(cell, str) and (all_text or isinstance(key, str))
+            typed.setdefault(key, []).append((-n, cell.strip() if as_text else key))
+    order = list(typed)
+    if not is_factor:
+        any_text = any(isinstance(key, str) for key in order)
+        order.sort(key=lambda key: alphabetical(str(key)) if any_text else key)
+    position = {key: code for code, key in enumerate(order)}
+    recoded = np.array([-1 if key is None else position[key] for key in keys] + [-1])
+    levels = pd.Index([min(typed[key])[1] for key in order], dtype=object)
+    values = pd.Categorical.from_codes(recoded[codes], levels)
     result = pd.Series(values, index=column.index, name=column.name)
+    if not (is_factor or by_case or known):
+        _refuse_twins(result)
+    negative = [key for key in order if not isinstance(key, str) and key < 0]
+    coded = len(negative) == 1 and negative[0] in missing.NEGATIVE_CODES
+    if coded and not (is_factor or known) and missing.named_for(column) != []:
+        _refuse_codes(result, result == levels[position[negative[0]]], "unlike its other labels")
+    return result
+
+
+def _refuse_twins(column: pd.Series) -> None:
     spellings: dict[str, Label] = {}
-    for level in levels:
-        twin = spellings.setdefault(str(level).casefold(), level)
+    for level in column.cat.categories:
+        twin = spellings.setdefault(" ".join(str(level).casefold().split()), level)
         if twin != level:
             refuse(
-                result,
-                result == level,
+                column,
+                column == level,
                 f"and also {twin!r}, which differs only by case. Spell them alike if they are "
-                "the same, or rename one.",
+                "the same. If they differ, as genotypes do, make it categorical (a factor).",
             )
-    return result
 
 
 def encode(column: pd.Series) -> tuple[NDArray[np.int64], list[Label]]:
@@ -145,20 +206,29 @@ def look_up(column: pd.Series, levels: Sequence[Label]) -> tuple[NDArray[np.int6
 
     Missing labels get -1.
     """
-    codes, seen = encode(labels(column))
-    known = {str(level).casefold(): code for code, level in enumerate(levels)}
-    new = [level for level in seen if str(level).casefold() not in known]
-    known |= {str(level).casefold(): len(levels) + i for i, level in enumerate(new)}
-    return np.array([known[str(level).casefold()] for level in seen] + [-1])[codes], new
+    codes, seen = encode(labels(column, known=levels))
+    exact = {label(level): code for code, level in enumerate(levels)}
+    folded: dict[str, int | None] = {}
+    for key, code in exact.items():  # case is ignored, unless it tells two levels apart
+        folded[str(key).casefold()] = None if str(key).casefold() in folded else code
+    found, new = [], []
+    for level in seen:
+        key = label(level)
+        if (match := exact.get(key, folded.get(str(key).casefold()))) is None:
+            match = len(levels) + len(new)
+            new.append(level)
+        found.append(match)
+    return np.array([*found, -1])[codes], new
 
 
 def complete_rows(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
     """The rows with a value in every column, and a note on those left out."""
-    missing = table.isna()
-    dropped = missing.any(axis=1)
+    table = missing.none_left(table.copy(deep=False))
+    absent = table.isna()
+    dropped = absent.any(axis=1)
     if not dropped.any():
         return table, []
-    causes = ", ".join(f"{name!r} in {rows(gaps)}" for name, gaps in missing.items() if gaps.any())
+    causes = ", ".join(f"{name!r} in {rows(gaps)}" for name, gaps in absent.items() if gaps.any())
     if dropped.all():
         raise DataError(f"No row has all the values needed. Missing: {causes}.")
     detail = f"Left out {dropped.sum():,} of {count(len(table), 'row')}. Missing: {causes}."

@@ -61,7 +61,7 @@ def test_numbers_and_text_give_the_same_labels():
     codes, levels = values.encode(
         values.labels(pd.Series([10.0, "9", " 10", "007", "é", "e\u0301"]))
     )
-    assert (codes.tolist(), levels) == ([1, 0, 1, 2, 3, 3], [9, 10, "007", "é"])
+    assert (codes.tolist(), levels) == ([1, 2, 1, 0, 3, 3], ["007", 10, 9, "e\u0301"])
 
 
 @pytest.mark.parametrize(

@@ -16,9 +16,8 @@ from ecobayes.messages import DataError, Note, count
 from ecobayes.names import INTERCEPT
 from ecobayes.tables import covariates, values
 from ecobayes.tables.columns import has, named_column
+from ecobayes.tables.missing import NEGATIVE_CODES
 from ecobayes.terms.predictor import Predictor
-
-NEGATIVE_CODES = [code for code in values.MISSING_CODES if code < 0]
 
 
 def distribution(family: str) -> str:
@@ -88,7 +87,7 @@ def read_new(table: pd.DataFrame, spec: Mapping[str, Any], needed: Collection[st
         else:
             column = pd.Series(np.nan, index=table.index)
         if name in spec["levels"]:
-            cleaned[name] = _spelt_as(values.labels(column), spec["levels"][name])
+            cleaned[name] = _spelt_as(column, spec["levels"][name])
         else:
             cleaned[name] = values.numbers(column, codes=NEGATIVE_CODES)
     return pd.DataFrame(cleaned)

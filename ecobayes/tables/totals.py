@@ -1,0 +1,98 @@
+"""Find the rows of a spreadsheet that only add up, or average, its other rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ecobayes.messages import Note
+from ecobayes.tables import values
+
+TOTAL = r"(.*\W)?(grand|sub)?total(s|e|es|t)?(\W.*)?|sum(me|ma)?|somme|suma|gesamt|totaal"
+SUMMARY = rf"({TOTAL}|all( \w+)?|overall|combined|pooled|mean|average)\W*"
+MOST_CHECKED = 30
+
+type Mask = NDArray[np.bool_]
+
+
+def without_totals(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
+    """The table without such rows, and a note on them.
+
+    The word alone is not enough, since 'total' may be a treatment: the numbers must agree.
+    """
+    words = table.select_dtypes(["object", "str", "category"])
+    labels = [column for _, column in words.items()]
+    if table.index.dtype.kind == "O":
+        labels.insert(0, table.index.to_series())
+    found, notes = np.zeros(len(table), bool), []
+    for position, column in enumerate(labels):
+        if not (named := _says(column, SUMMARY)).any():
+            continue
+        if _add_up(table, named, column):
+            found |= named
+        elif position == 0 and (lone := _says(column, TOTAL)).sum() == 1:
+            detail = (
+                f"Row {table.index[lone][0]} is labelled {column[lone].iloc[0]!r}, but is not the "
+                "sum of the others, so it is in the fit. If it is a total, leave it out."
+            )
+            notes.append(Note("totals", False, detail))
+    if not found.any() and _ends_in_bare_sums(table, labels):
+        found[-1] = True
+    if not found.any():
+        return table, notes
+    where = values.rows(pd.Series(found, index=table.index))
+    detail = f"Left out {where} holding the total or mean of other rows."
+    return table[~found], [Note("totals", True, detail)]
+
+
+def _says(column: pd.Series, pattern: str) -> Mask:
+    seen = column.drop_duplicates()
+    matches = seen.astype("str").str.strip().str.fullmatch(pattern, case=False)
+    return column.isin(seen[matches]).to_numpy() if matches.any() else np.zeros(len(column), bool)
+
+
+def _add_up(table: pd.DataFrame, named: Mask, labels: pd.Series) -> bool:
+    """Whether nearly all the `named` rows summarise some of the rest."""
+    numbers = table.select_dtypes("number").astype(float).to_numpy()
+    spelt = table.select_dtypes(["object", "str"]).apply(pd.to_numeric, errors="coerce")
+    numbers = np.column_stack([numbers, spelt.to_numpy(float)])
+    agreed = []
+    for row in np.flatnonzero(named)[-MOST_CHECKED:]:
+        summed = _says(labels.iloc[[row]], TOTAL)[0]
+        parts = (numbers[part & ~named] for part in _parts(table, named, row))
+        agreed.append(any(_summarises(numbers[row], part, not summed) for part in parts))
+    return bool(np.mean(agreed) >= 0.8)
+
+
+def _parts(table: pd.DataFrame, named: Mask, row: int) -> Iterator[Mask]:
+    """What a row might total: everything, the rows since the last total, or its own group."""
+    yield ~named
+    yield np.cumsum(named) == named[:row].sum()
+    for _, column in table.items():
+        if pd.api.types.is_scalar(cell := column.iloc[row]) and pd.notna(cell):
+            yield column.isin([cell]).to_numpy()
+
+
+def _summarises(row: np.ndarray, part: np.ndarray, or_mean: bool) -> bool:
+    known = np.isfinite(part).sum(axis=0)
+    sums = np.nansum(part, axis=0)
+    if (np.isclose(row, sums, rtol=1e-3) & ((np.nan_to_num(part) != 0).sum(axis=0) > 1)).any():
+        return True
+    if not or_mean or len(part) < 2:
+        return False
+    varied = np.fmax.reduce(part) > np.fmin.reduce(part)
+    spread = np.fmax.reduce(part) - np.fmin.reduce(part)
+    close = np.abs(row - sums / np.maximum(known, 1)) <= 0.005 * spread
+    checked = varied & np.isfinite(row)
+    return bool(checked.any() and close[checked].all())
+
+
+def _ends_in_bare_sums(table: pd.DataFrame, labels: list[pd.Series]) -> bool:
+    """Whether the last row has no label, and holds only the sums of two columns or more."""
+    if len(table) < 5 or any(pd.notna(column.iloc[-1]) for column in labels):
+        return False
+    numbers = table.select_dtypes("number")
+    last, sums = numbers.iloc[-1].astype(float), numbers.iloc[:-1].sum().astype(float)
+    filled = last.notna() & (last != 0)
+    return bool(filled.sum() >= 2 and np.allclose(last[filled], sums[filled]))
