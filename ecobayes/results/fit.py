@@ -20,7 +20,7 @@ from ecobayes.results import predictive, printing, storage, summaries
 from ecobayes.results.sensitivity import prior_sensitivity
 from ecobayes.results.storage import RECIPE
 from ecobayes.sampling import diagnostics
-from ecobayes.tables.columns import as_table
+from ecobayes.tables.columns import as_frame, as_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -101,11 +101,12 @@ class Fit(xr.DataTree):
 
         >>> fit.predict(pandas.DataFrame({"year": [2000, 2020]}))
         """
-        table = None if data is None else as_table(data, keep_rows=True)
+        given, missing = None if data is None else as_frame(data), self.model.spec.get("missing")
+        table = None if given is None else as_table(given, missing=missing, keep_rows=True)
         result = self.model.predict(
             self._by_chain(), table, _probability(prob), bool(noise), self.rng(seed)
         )
-        return result if table is None else result.set_axis(pd.DataFrame(data).index)
+        return result if given is None else result.set_axis(given.index)
 
     def check(self, *, sensitivity: bool = False) -> pd.DataFrame:
         """Each check of the sampler, the data and the model: `check`, `ok`, `detail`.

@@ -211,7 +211,8 @@ def look_up(column: pd.Series, levels: Sequence[Label]) -> tuple[NDArray[np.int6
     folded: dict[str, int | None] = {}
     for key, code in exact.items():  # case is ignored, unless it tells two levels apart
         folded[str(key).casefold()] = None if str(key).casefold() in folded else code
-    found, new = [], []
+    found: list[int] = []
+    new: list[Label] = []
     for level in seen:
         key = label(level)
         if (match := exact.get(key, folded.get(str(key).casefold()))) is None:

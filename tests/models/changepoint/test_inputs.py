@@ -91,7 +91,7 @@ def test_row_order_and_labels_do_not_matter(random, suffix):
         (lambda t: t.assign(bloom=np.nan), "No row has all"),
         (lambda t: t.assign(bloom="04/05/" + t["year"].astype(str)), "day or the month"),
         (lambda t: t.assign(year=t["year"] % 100), "two-digit year"),
-        (lambda t: t.assign(year=t["year"] * 10_000 + 501), "not a year"),
+        (lambda t: t.assign(year=t["year"] * 10_000), "not a year"),
         (lambda t: t.assign(site=t["site"].mask(t.index == 3, "s01")), "only by case"),
         (lambda t: t.assign(leaf=1), "'bloom', 'leaf'"),
         (lambda t: t.assign(station=t.index % 3), "'site', 'station'"),
