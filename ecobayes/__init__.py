@@ -1,5 +1,7 @@
 """Ready-made hierarchical Bayesian models for ecologists."""
 
+from importlib.metadata import version
+
 from ecobayes import datasets, simulate
 from ecobayes.batch import fit_many
 from ecobayes.messages import DataError, FitWarning
@@ -12,6 +14,7 @@ from ecobayes.r import reticulate
 from ecobayes.results.comparison import compare
 from ecobayes.results.fit import Fit, load
 
+__version__ = version("ecobayes")
 __all__ = [
     "DataError",
     "Fit",

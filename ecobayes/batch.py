@@ -20,6 +20,8 @@ from ecobayes.messages import DataError, count, listing, warn, whole_number
 from ecobayes.models.model import Model
 from ecobayes.results.fit import Fit, load
 
+OUR_COLUMNS = ("name", "converged", "error", "file")
+
 
 def fit_many(
     models: Mapping[Any, Any] | Iterable[Any],
@@ -66,7 +68,7 @@ def fit_many(
     def record(name: Any, fit: Fit) -> None:
         extra = {"converged": all(note.ok for note in fit.convergence), "error": ""}
         file = {"file": str(paths[name])} if paths else {}
-        tables[name] = fit.summary(table, prob).assign(**extra, **file)
+        tables[name] = _made_way(fit.summary(table, prob)).assign(**extra, **file)
 
     for name, item in items.items():
         with isolated(name):
@@ -140,10 +142,20 @@ def _finished(
             future.cancel()
 
 
+def _made_way(table: pd.DataFrame) -> pd.DataFrame:
+    """A user's column that has one of our names gains an underscore: `name_`."""
+    for ours in table.columns.intersection(list(OUR_COLUMNS)):
+        free = ours
+        while free in table:
+            free += "_"
+        table = table.rename(columns={ours: free})
+    return table
+
+
 def _stacked(tables: Mapping[Any, pd.DataFrame]) -> pd.DataFrame:
     stacked = pd.concat(tables.values(), ignore_index=True)
     stacked.insert(0, "name", [_label(name) for name, part in tables.items() for _ in part.index])
-    last = [column for column in ("converged", "error", "file") if column in stacked]
+    last = [column for column in OUR_COLUMNS[1:] if column in stacked]
     if poor := stacked.loc[~stacked["converged"], "name"].unique().tolist():
         warn(
             f"{len(poor)} of {count(len(tables), 'fit')} failed or did not converge: "

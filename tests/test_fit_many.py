@@ -69,3 +69,12 @@ def test_threads_and_a_dask_cluster_give_the_same_table(tables):
     ) as dask:
         stacked = ecobayes.fit_many(models, seed=1, executor=dask.get_executor())
     pd.testing.assert_frame_equal(stacked, usual)
+
+
+@pytest.mark.parametrize("column", ["name", "error", "converged", "file"])
+def test_a_users_column_with_one_of_our_names_is_kept(column):
+    nests = pd.DataFrame({column: list("abc"), "successes": [3, 5, 2], "trials": 10})
+    model = ecobayes.rates(nests, unit=column, pooling="none")
+    stacked = ecobayes.fit_many({"one": model}, table="units", seed=1)
+    assert stacked[f"{column}_"].tolist() == list("abc")
+    assert stacked[["name", "converged", "error"]].values.tolist() == 3 * [["one", True, ""]]

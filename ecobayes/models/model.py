@@ -16,6 +16,7 @@ from ecobayes.messages import Note, choose, warn, whole_number
 from ecobayes.names import stored
 from ecobayes.priors import Prior
 from ecobayes.results import printing
+from ecobayes.results.encoding import printable
 from ecobayes.results.fit import KINDS, Fit, assemble
 from ecobayes.sampling import diagnostics, plain
 from ecobayes.sampling.effort import Effort, room
@@ -317,11 +318,11 @@ class Model(ABC):
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __repr__(self) -> str:
-        return "\n\n".join([
+        return printable("\n\n".join([
             *printing.wrap([self.title()]),
             *printing.section("Columns", (f"{k}: {v}" for k, v in self.columns().items()), "  "),
             *printing.section("Data", (note.detail for note in self.notes)),
             *printing.section("Model", self.equations(), "  "),
             *printing.section("Priors", printing.priors(self.priors), "  "),
             "Not fitted yet: call .fit().",
-        ])  # fmt: skip
+        ]))  # fmt: skip

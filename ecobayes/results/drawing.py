@@ -1,10 +1,12 @@
 """The look that all figures share."""
 
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -12,6 +14,7 @@ from matplotlib.figure import Figure
 FITTED, ACCENT, DATA = "#0072B2", "#D55E00", "#555555"
 PALETTE = (FITTED, ACCENT, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MOST_LABELS = 50
+_off_screen = ContextVar("off_screen", default=False)
 
 
 def literal(text: object) -> str:
@@ -19,25 +22,55 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def panels(
-    n: int = 1, *, columns: int = 1, size: tuple[float, float] = (6.5, 4.0), **options: Any
-) -> tuple[Figure, list[Axes]]:
-    """A figure of `n` panels, each about `size` inches. Options go to `subplots`."""
-    columns = min(n, columns)
-    rows = -(-n // columns)
-    inches = (size[0] * columns, size[1] * rows)
-    figure, grid = plt.subplots(
-        rows, columns, figsize=inches, dpi=150, layout="constrained", squeeze=False, **options
-    )
-    axes = list(grid.ravel())
-    for i in range(n, len(axes)):
-        axes[i].remove()
-        axes[i - columns].tick_params(labelbottom=True)
-    for ax in axes[:n]:
-        ax.spines[["top", "right"]].set_visible(False)
+@contextmanager
+def off_screen() -> Iterator[None]:
+    """Make figures that pyplot never sees, and that have no window."""
+    token = _off_screen.set(True)
+    try:
+        yield
+    finally:
+        _off_screen.reset(token)
+
+
+def _figure(**options: Any) -> Figure:
+    if _off_screen.get():
+        return Figure(**options)
+    from matplotlib import pyplot as plt
+
+    figure = plt.figure(**options)
     # A notebook shows the returned figure, and would show it again if pyplot still held it.
     if "inline" in plt.get_backend():
         plt.close(figure)
+    return figure
+
+
+def panels(
+    n: int = 1,
+    *,
+    ax: Axes | None = None,
+    columns: int = 1,
+    size: tuple[float, float] = (6.5, 4.0),
+    **options: Any,
+) -> tuple[Figure, list[Axes]]:
+    """A figure of `n` panels, each about `size` inches. Options go to `subplots`.
+
+    One panel can be the user's own `ax`, whose figure is then returned.
+    """
+    if ax is not None:
+        if not isinstance(ax, Axes):
+            raise TypeError(f"ax= takes one matplotlib Axes, not a {type(ax).__name__}.")
+        if n > 1:
+            raise ValueError(f"ax= takes one panel, and this figure has {n}. Choose one to draw.")
+        return cast(Figure, ax.get_figure(root=True)), [ax]
+    columns = min(n, columns)
+    rows = -(-n // columns)
+    figure = _figure(figsize=(size[0] * columns, size[1] * rows), dpi=150, layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, **options).ravel())
+    for i in range(n, len(axes)):
+        axes[i].remove()
+        axes[i - columns].tick_params(labelbottom=True)
+    for panel in axes[:n]:
+        panel.spines[["top", "right"]].set_visible(False)
     return figure, axes[:n]
 
 

@@ -17,6 +17,7 @@ import xarray as xr
 from ecobayes.messages import Note, choose, count, listing, whole_number
 from ecobayes.names import SAMPLE
 from ecobayes.results import predictive, printing, storage, summaries
+from ecobayes.results.encoding import printable
 from ecobayes.results.sensitivity import prior_sensitivity
 from ecobayes.results.storage import RECIPE
 from ecobayes.sampling import diagnostics
@@ -160,7 +161,7 @@ class Fit(xr.DataTree):
         return np.random.default_rng([chosen, 1])
 
     def __repr__(self) -> str:  # type: ignore[override]
-        return self._by_chain()._text() if self._whole() else super().__repr__()
+        return printable(self._by_chain()._text() if self._whole() else super().__repr__())
 
     def __str__(self) -> str:
         return repr(self)

@@ -4,54 +4,55 @@ import base64
 import io
 import os
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 import numpy as np
 import pandas as pd
-from matplotlib import pyplot as plt
+import xarray as xr
 from matplotlib.figure import Figure
 
 from ecobayes.files import replacing
 from ecobayes.results import drawing, printing
 from ecobayes.results.summaries import shown
 from ecobayes.sampling.diagnostics import problems
-
-if TYPE_CHECKING:
-    from ecobayes.results.fit import Fit
+from ecobayes.sampling.memory import uncollected
 
 MOST_ROWS, MOST_TRACES, TRACE_DRAWS = 300, 12, 500
 
 
-def write(fit: "Fit", path: str | os.PathLike[str], locations: bool) -> None:
+def write(fit: Any, path: str | os.PathLike[str], locations: bool) -> None:
     model, recipe = fit.model, fit.recipe
     left_out = model.needs_options + (() if locations else model.sensitive_tables)
     tables = [name for name in model.tables() if name not in left_out]
     figures = [name for name in model.plots() if locations or name not in model.sensitive_plots]
-    # The numbers are worked out beside the drawing, which must stay on this thread.
-    with ThreadPoolExecutor(1) as pool:
+    # The numbers are worked out beside the drawing. Garbage waits, because Tk aborts Python if one
+    # of the user's closed windows is collected on that other thread.
+    with uncollected(), drawing.off_screen(), ThreadPoolExecutor(1) as pool:
         checked, findings = pool.submit(fit.check), pool.submit(model.findings, fit)
         summaries = pool.map(fit.summary, tables)
         images = {name: _image(fit.plot(name)) for name in figures}
         traces = _image(_traces(fit))
-    checks = checked.result()
+    checks, convergence = checked.result(), fit.convergence
     pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("ecobayes", "core"),
+        loader=jinja2.PackageLoader("ecobayes", "results"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
     page = pages.get_template("report.html").render(
         model=model,
-        problems=problems(fit.convergence, recipe["sampling"]["draws"]),
+        problems=problems(convergence, recipe["sampling"]["draws"]),
         findings=findings.result(),
-        doubts=checks[len(fit.convergence) :].query("not ok")["detail"].tolist(),
+        doubts=checks[len(convergence) :].query("not ok")["detail"].tolist(),
         figures=images,
         tables=dict(zip(tables, map(_table, summaries), strict=True)),
         priors=printing.priors(model.priors),
         checks=checks.to_dict("records"),
         traces=traces,
         withheld=model.sensitive_tables and not locations,
+        convergence=convergence,
         sampling=recipe["sampling"],
+        kept=fit["posterior"].sizes,
         versions=recipe["versions"],
     )
     with replacing(path) as temporary:
@@ -61,7 +62,6 @@ def write(fit: "Fit", path: str | os.PathLike[str], locations: bool) -> None:
 def _image(figure: Figure) -> str:
     content = io.BytesIO()
     figure.savefig(content, format="png", dpi=120, pil_kwargs={"compress_level": 3})
-    plt.close(figure)
     return base64.b64encode(content.getvalue()).decode()
 
 
@@ -85,7 +85,7 @@ def _table(table: pd.DataFrame) -> dict[str, Any]:
     return {"header": list(top), "rows": list(zip(*columns, strict=True)), "length": len(table)}
 
 
-def _traces(fit: "Fit") -> Figure:
+def _traces(fit: xr.DataTree) -> Figure:
     """The first value of each of the first few parameters."""
     posterior = fit.children["posterior"].to_dataset()
     names = list(posterior.data_vars)[:MOST_TRACES]

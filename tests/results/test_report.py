@@ -1,4 +1,8 @@
+import os
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -42,3 +46,53 @@ def test_animals_locations_are_left_out_unless_asked_for(tmp_path):
     for sign in ('alt="herd_year"', 'alt="animals"', "<h3>Ranges", "<h3>Locations"):
         assert sign in full
         assert sign not in private
+
+
+def test_the_methods_say_what_was_checked_and_no_more(tmp_path):
+    fit = ecobayes.load(SAVED / "regression_format_1.nc")
+    methods = page(fit, tmp_path).partition("Methods</h2>")[2]
+    for cited in ("Martin et al. 2026", "10.21105/joss.09889", "Seyboldt et al. 2026"):
+        assert cited in methods
+    assert "only split R-hat" in methods
+    assert "Every R-hat" not in methods
+    assert all(note.detail in methods for note in fit.convergence)
+    thinned = page(fit.isel(draw=slice(20)), tmp_path)
+    assert f"we kept {20 * fit['posterior'].sizes['chain']} draws" in thinned
+    assert "did not pass" in thinned
+
+
+UNDER_TK = """
+import gc, sys
+import ecobayes
+from matplotlib import pyplot as plt
+
+gc.set_threshold(50, 2, 2)
+for path in sys.argv[1:]:
+    fit = ecobayes.load(path)
+    figure = fit.plot()
+    window = figure.canvas.manager.window
+    plt.show(block=False)
+    window.update()
+    assert window.winfo_viewable()
+    plt.close(figure)
+    del figure, window
+    opened, plt.figure = plt.figure, None  # a report opens no window
+    fit.report("report.html")
+    plt.figure = opened
+    assert not plt.get_fignums()
+"""
+
+
+def test_plots_show_and_reports_are_written_under_tk(tmp_path):
+    if not shutil.which("xvfb-run"):
+        pytest.fail("Xvfb is missing") if os.environ.get("CI") else pytest.skip("needs Xvfb")
+    paths = [SAVED / f"{kind}_format_1.nc" for kind in ("changepoint", "rates")]
+    done = subprocess.run(
+        ["xvfb-run", "-a", sys.executable, "-c", UNDER_TK, *paths],
+        cwd=tmp_path,
+        env=os.environ | {"MPLBACKEND": "TkAgg"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "main loop" not in done.stderr
