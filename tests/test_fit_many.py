@@ -73,8 +73,9 @@ def test_threads_and_a_dask_cluster_give_the_same_table(tables):
 
 @pytest.mark.parametrize("column", ["name", "error", "converged", "file"])
 def test_a_users_column_with_one_of_our_names_is_kept(column):
-    nests = pd.DataFrame({column: list("abc"), "successes": [3, 5, 2], "trials": 10})
-    model = ecobayes.rates(nests, unit=column, pooling="none")
+    nests = ecobayes.simulate.rates(group_sd=0.6, slope=0.4, seed=1).rename(columns={"x": column})
+    model = ecobayes.rates(nests, groups="group", covariates=column)
     stacked = ecobayes.fit_many({"one": model}, table="units", seed=1)
-    assert stacked[f"{column}_"].tolist() == list("abc")
-    assert stacked[["name", "converged", "error"]].values.tolist() == 3 * [["one", True, ""]]
+    assert stacked[f"{column}_"].tolist() == nests[column].tolist()
+    ours = stacked[["name", "converged", "error"]].drop_duplicates()
+    assert ours.values.tolist() == [["one", True, ""]]

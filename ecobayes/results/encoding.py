@@ -27,6 +27,5 @@ def _holds(encoding: str, character: str) -> bool:
 def _plain(character: str) -> str:
     """A symbol's stand-in, a letter without its accent, or else an escape."""
     bare = unicodedata.normalize("NFKD", character).encode("ascii", "ignore")
-    return (
-        SYMBOLS.get(character) or (bare or character.encode("ascii", "backslashreplace")).decode()
-    )
+    escaped = character.encode("ascii", "backslashreplace")
+    return SYMBOLS.get(character) or (bare or escaped).decode()
