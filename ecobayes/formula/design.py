@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ecobayes.formula.expressions import evaluate, is_factor, uses
+from ecobayes.formula import aliasing
+from ecobayes.formula.expressions import as_factor, evaluate, is_factor, is_logical, uses
 from ecobayes.formula.syntax import Formula, Term
 from ecobayes.maths import Array
-from ecobayes.messages import DataError, count, listing
+from ecobayes.messages import DataError, count
 from ecobayes.names import INTERCEPT
-from ecobayes.tables import values
-from ecobayes.tables.covariates import MOST_LEVELS
+from ecobayes.tables import covariates, values
 from ecobayes.terms.fixed import Fixed
 from ecobayes.terms.group import Grouping, announce_new
 from ecobayes.terms.predictor import Predictor
@@ -27,6 +27,7 @@ MOST_VALUES = 200_000_000  # rows times coefficients
 
 type Coding = Mapping[str, Any]
 type CodedTerm = Sequence[Sequence[Any]]  # each atom, and whether a factor keeps its first level
+type Key = tuple[tuple[str, Any], ...]  # a column: each atom, and its level or power
 
 
 def title(atom: str) -> str:
@@ -65,36 +66,32 @@ def checked(atom: str, table: pd.DataFrame, frozen: list[Any], learn: bool = Fal
     return value
 
 
-def learn(formula: Formula, table: pd.DataFrame) -> dict[str, Any]:
-    """Freeze the levels, transforms and contrasts, from a cleaned table with no missing values."""
+def learn(formula: Formula, table: pd.DataFrame, logical: Collection[str] = ()) -> dict[str, Any]:
+    """Freeze the levels, transforms and contrasts, from a cleaned table with no missing values.
+
+    `logical` names the columns whose 1 and 0 were TRUE and FALSE.
+    """
     predictors, grouping_atoms = atoms(formula)
     frozen: dict[str, list[Any]] = {atom: [] for atom in [*predictors, *grouping_atoms]}
     found = {atom: checked(atom, table, state, learn=True) for atom, state in frozen.items()}
-    factors = {atom: _levels(found[atom]) for atom in predictors if is_factor(found[atom])}
+    factors = {a: covariates.levels(found[a]) for a in predictors if is_factor(found[a])}
+    flags = [atom for atom in predictors if is_logical(atom, logical)]
+    with_levels = [*factors, *flags]
     groups: dict[frozenset[str], dict[str, Any]] = {}
     for bar in formula.bars:
         group = groups.setdefault(frozenset(bar.by), {"by": list(bar.by), "blocks": []})
-        group["blocks"].append({"terms": _coded(bar.terms, factors), "joint": bar.correlated})
+        group["blocks"].append({"terms": _coded(bar.terms, with_levels), "joint": bar.correlated})
         group["levels"] = values.encode(_group_labels([found[atom] for atom in group["by"]]))[1]
-    return {
+    coding: dict[str, Any] = {
         "frozen": frozen,
         "factors": factors,
-        "terms": _coded(formula.terms, factors),
+        "terms": _coded(formula.terms, with_levels),
         "offsets": formula.offsets,
         "groups": list(groups.values()),
     }
-
-
-def _levels(column: pd.Series) -> list[values.Label]:
-    levels = values.encode(column)[1]
-    if len(levels) < 2:
-        raise DataError(f"{column.name!r} is constant, so it has no effect to estimate.")
-    if len(levels) > MOST_LEVELS:
-        raise DataError(
-            f"{column.name!r} has {len(levels):,} levels ({listing(levels, 3)}); the limit is "
-            f"{MOST_LEVELS}. Make it a number, or use it as a group: (1 | {column.name})."
-        )
-    return levels
+    fixed = columns(coding["terms"], table, coding)
+    of_factors = [column_name(key) for key in fixed if any(a in with_levels for a, _ in key)]
+    return coding | {"aliased": aliasing.find(_by_name(fixed), of_factors) if of_factors else {}}
 
 
 def _coded(terms: Sequence[Term], factors: Collection[str]) -> list[CodedTerm]:
@@ -117,7 +114,7 @@ def _group_labels(parts: Sequence[Any]) -> pd.Series:
     """One label for each combination of the parts, such as 'north:3'."""
     if any(isinstance(part, pd.DataFrame) for part in parts):
         raise ValueError("A group, after the bar, is a column of labels.")
-    labelled = [part if is_factor(part) else values.labels(part) for part in parts]
+    labelled = list(map(as_factor, parts))
     if len(labelled) == 1:
         return labelled[0]
     codes = np.column_stack([part.cat.codes for part in labelled])
@@ -143,19 +140,12 @@ def _atom_columns(atom: str, full: bool, table: pd.DataFrame, coding: Coding) ->
     value = checked(atom, table, coding["frozen"][atom])
     if isinstance(value, pd.DataFrame):
         return {power: column.to_numpy() for power, column in value.items()}
-    if atom not in coding["factors"]:
-        return {None: value.to_numpy()}
-    levels = coding["factors"][atom]
-    codes, _ = values.look_up(value, levels)
-    unseen = pd.Series(codes >= len(levels), index=table.index)
-    values.refuse(value, unseen, f"which the fit has not seen. It knows {listing(levels)}.")
-    kept = list(enumerate(levels))[0 if full else 1 :]
-    return {level: np.where(codes < 0, np.nan, codes == code) for code, level in kept}
+    if full and atom not in coding["factors"]:  # a logical, which is otherwise its own 0 and 1
+        return {"False": 1 - value.to_numpy(), "True": value.to_numpy()}
+    return covariates.coded(value, coding["factors"].get(atom), baseline=full)
 
 
-def columns(
-    terms: Iterable[CodedTerm], table: pd.DataFrame, coding: Coding
-) -> dict[tuple[tuple[str, Any], ...], Array]:
+def columns(terms: Iterable[CodedTerm], table: pd.DataFrame, coding: Coding) -> dict[Key, Array]:
     """The terms' columns, keyed by each atom and its level."""
     found, most = {}, min(MOST_COEFFICIENTS, MOST_VALUES // max(len(table), 1))
     for term in terms:
@@ -178,19 +168,51 @@ def columns(
 
 def column_name(key: Sequence[tuple[str, Any]]) -> str:
     """'Intercept', 'mass', 'sex[male]:mass'."""
-    spelt = (title(atom) + ("" if level is None else f"[{level}]") for atom, level in key)
-    return ":".join(spelt) or INTERCEPT
+    return ":".join(covariates.name(title(atom), level) for atom, level in key) or INTERCEPT
+
+
+def _by_name(found: Mapping[Key, Array]) -> dict[str, Array]:
+    named = {column_name(key): column for key, column in found.items()}
+    names = list(map(column_name, found))
+    covariates.refuse_reserved(names, [name for name in names if names.count(name) > 1])
+    return named
+
+
+def aliases(coding: Coding) -> Mapping[str, aliasing.Alias]:
+    """The dropped columns. A fit of format 1 has none."""
+    return coding.get("aliased", {})
+
+
+def coefficients(table: pd.DataFrame, coding: Coding) -> list[Key]:
+    """The key of each fixed coefficient."""
+    keys = columns(coding["terms"], table.head(1), coding)
+    return [key for key in keys if column_name(key) not in aliases(coding)]
+
+
+def unknowable(table: pd.DataFrame, coding: Coding) -> pd.Series:
+    """The rows, such as those of an empty cell, of which the fitted rows say nothing."""
+    if not aliases(coding):
+        return pd.Series(False, index=table.index)
+    fixed = _by_name(columns(coding["terms"], table, coding))
+    return pd.Series(aliasing.unknowable(fixed, aliases(coding)), index=table.index)
 
 
 def predictor(table: pd.DataFrame, coding: Coding) -> Predictor:
-    """The linear predictor at a cleaned table's rows. A missing value gives NaN, or no group."""
-    fixed = columns(coding["terms"], table, coding)
+    """The linear predictor at a cleaned table's rows.
+
+    A missing value gives NaN, or no group. So does a row that is `unknowable`.
+    """
+    fixed = _by_name(columns(coding["terms"], table, coding))
     offset = np.zeros(len(table))
     for atom in coding["offsets"]:
         offset += checked(atom, table, coding["frozen"][atom]).to_numpy()
     groupings = [_grouping(group, table, coding) for group in coding["groups"]]
-    design = np.column_stack(list(fixed.values()))
-    return Predictor([Fixed(list(map(column_name, fixed)), design), *groupings], offset)
+    names = [name for name in fixed if name not in aliases(coding)]
+    design = np.column_stack([fixed[name] for name in names])
+    design[aliasing.unknowable(fixed, aliases(coding))] = np.nan
+    for name in aliases(coding):
+        design[np.isnan(fixed[name])] = np.nan
+    return Predictor([Fixed(names, design), *groupings], offset)
 
 
 def _grouping(group: Coding, table: pd.DataFrame, coding: Coding) -> Grouping:

@@ -7,16 +7,16 @@ is ever passed to `eval`, so neither a formula nor a saved fit can run other cod
 import ast
 import inspect
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import reduce
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from ecobayes.formula.syntax import TOKEN
 from ecobayes.messages import DataError, listing, whole_number
-from ecobayes.tables import values
+from ecobayes.tables import dates, missing, values
 
 SPELLINGS = {"^": "**", "%%": "%", "%in%": "in", "!": "not", "TRUE": "True", "FALSE": "False"}
 SPELLINGS |= {"&": "and", "&&": "and", "|": "or", "||": "or", "True": "True", "False": "False"}
@@ -35,6 +35,12 @@ ALIASES = {"as.factor": "factor", "C": "factor", "as.character": "factor", "logi
 METHODS = ("I", "c", "cbind", "center", "factor", "ifelse", "log", "max", "mean", "median", "min")
 METHODS += ("pmax", "pmin", "poly", "relevel", "round", "scale", "sd")  # type: ignore[assignment]
 MOST_DEGREE = 10
+
+# What is wanted of a column: its values; only its labels; its labels, asked for as a factor's; or
+# numbers, even if it holds dates.
+type Use = Literal["value", "label", "factor", "number"]
+USES: dict[str, Use] = {"factor": "factor", "relevel": "factor"}
+USES |= {"as.numeric": "number", "as.integer": "number"}
 
 
 def _tree(atom: str) -> tuple[ast.expr, list[str]]:
@@ -67,22 +73,44 @@ def _function(node: ast.Call, names: list[str], atom: str) -> str:
     return name
 
 
-def uses(atom: str, as_label: bool = False) -> Iterator[tuple[str, bool]]:
-    """Each name that the atom reads, and whether it is wanted only as a label there."""
+def uses(atom: str, use: Use = "value") -> Iterator[tuple[str, Use]]:
+    """Each name that the atom reads, and what is wanted of it there."""
     tree, names = _tree(atom)
 
-    def walk(node: ast.AST, as_label: bool) -> Iterator[tuple[str, bool]]:
+    def walk(node: ast.AST, use: Use) -> Iterator[tuple[str, Use]]:
         if isinstance(node, ast.Name):
-            yield names[int(node.id[1:])], as_label
+            yield names[int(node.id[1:])], use
         elif isinstance(node, ast.Call):
-            labelling = _function(node, names, atom) in ("factor", "relevel")
+            inner = USES.get(_function(node, names, atom), "value")
             for argument in [*node.args, *(keyword.value for keyword in node.keywords)]:
-                yield from walk(argument, labelling)
+                yield from walk(argument, inner)
         else:
+            with_text = isinstance(node, ast.Compare) and any(
+                isinstance(part, ast.Constant) and isinstance(part.value, str)
+                for part in ast.walk(node)
+            )
             for child in ast.iter_child_nodes(node):
-                yield from walk(child, False)
+                yield from walk(child, "label" if with_text else "value")
 
-    return walk(tree, as_label)
+    return walk(tree, use)
+
+
+def is_logical(atom: str, logical_columns: Collection[str]) -> bool:
+    """Whether R would give the atom as TRUE and FALSE."""
+    node, names = _tree(atom)
+    while isinstance(node, ast.Call) and node.args and _function(node, names, atom) == "I":
+        node = node.args[0]
+    if isinstance(node, ast.Name):
+        return names[int(node.id[1:])] in logical_columns
+    negated = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
+    return negated or isinstance(node, ast.Compare | ast.BoolOp)
+
+
+def as_factor(column: pd.Series) -> pd.Series:
+    """Values that have been read already, as labels."""
+    if is_factor(column):
+        return column
+    return values.labels(missing.none_left(column.to_frame()).iloc[:, 0], by_case=True)
 
 
 def is_factor(value: Any) -> bool:
@@ -181,6 +209,10 @@ class _Evaluator:
         return function(*arguments, **options)
 
     def apply(self, name: str, x: Any) -> pd.Series:
+        if USES.get(name) == "number" and is_factor(x):
+            levels = pd.Series(x.cat.categories.astype("str"), name=x.name)
+            if dates.is_dates(levels) and not values.is_numeric(levels):
+                x = dates.days_since_1970(levels).reindex(x.cat.codes).set_axis(x.index)
         return ELEMENTWISE[name](self.numbers(x))
 
     def freeze(self, x: Any, statistic: Callable[[np.ndarray], Any]) -> Any:
@@ -218,7 +250,7 @@ class _Evaluator:
         test = self.numbers(test)
         if any(isinstance(side, str) or is_factor(side) for side in (yes, no)):
             yes, no = (pd.Series(side, index=test.index, dtype=object) for side in (yes, no))
-            return values.labels(yes.where(test != 0, no).mask(test.isna()))
+            return as_factor(yes.where(test != 0, no).mask(test.isna()))
         return self.numbers(yes).where(test != 0, self.numbers(no)).mask(test.isna())
 
     def mean(self, x: Any) -> float:
@@ -236,10 +268,14 @@ class _Evaluator:
     def sd(self, x: Any) -> float:
         return self.freeze(x, lambda column: column.std(ddof=1))
 
-    def center(self, x: Any) -> pd.Series:
+    def center(self, x: Any) -> Any:
+        if isinstance(x, pd.DataFrame):
+            return pd.DataFrame({key: self.center(column) for key, column in x.items()})
         return self.numbers(x) - self.mean(x)
 
-    def scale(self, x: Any, center: Any = True, scale: Any = True) -> pd.Series:
+    def scale(self, x: Any, center: Any = True, scale: Any = True) -> Any:
+        if isinstance(x, pd.DataFrame):
+            return pd.DataFrame({key: self.scale(part, center, scale) for key, part in x.items()})
         x = self.center(x) if center is True else self.numbers(x) - self.numbers(center)
         if scale is True:
             scale = self.freeze(x, lambda column: np.sqrt(column @ column / (len(column) - 1)))
@@ -265,7 +301,7 @@ class _Evaluator:
         return pd.DataFrame(powers @ self.freeze(x, orthonormal), index=x.index).drop(columns=0)
 
     def factor(self, x: Any, levels: Any = None) -> pd.Series:
-        column = x if is_factor(x) else values.labels(self.numbers(x).rename(self.atom))
+        column = x if is_factor(x) else as_factor(self.numbers(x).rename(self.atom))
         if levels is None:
             return column
         wanted = self.levels(column, levels)

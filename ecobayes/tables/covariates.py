@@ -1,4 +1,8 @@
-"""Turn numeric and categorical columns into a centred matrix, the same way at every use."""
+"""Code numbers and factors as columns, the same way at every use.
+
+Formulas build their terms from `levels`, `coded` and `name`. A model that takes a list of
+covariates uses `learn` and `matrix`, which centre the same columns.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import NotRequired, TypedDict
@@ -27,6 +31,11 @@ class Covariate(TypedDict):
 def read(column: pd.Series) -> pd.Series:
     """A raw column as numbers if that is what it holds, or else as labels."""
     refuse_contrasts(column)
+    if column.dtype.kind == "m":
+        raise DataError(
+            f"Column {column.name!r} holds durations. Make them numbers in the unit that you want, "
+            "by dividing by pandas.Timedelta(days=1) or with as.numeric() in R."
+        )
     if not values.is_numeric(column) or _is_padded(column):
         return values.labels(column)
     numbers = values.numbers(column)
@@ -61,38 +70,64 @@ def refuse_contrasts(column: pd.Series) -> None:
         )
 
 
+def levels(column: pd.Series) -> list[Label]:
+    """The levels of a factor that went through `read`. The first is its baseline."""
+    found = values.encode(column)[1]
+    _refuse_constant(column)
+    if len(found) > MOST_LEVELS:
+        raise DataError(
+            f"{column.name!r} has {len(found):,} levels ({listing(found, 3)}); the limit is "
+            f"{MOST_LEVELS}. Make it a number, merge some levels, or use it as a group."
+        )
+    return found
+
+
+def _refuse_constant(column: pd.Series) -> None:
+    if column.nunique() < 2:
+        raise DataError(
+            f"{column.name!r} is constant: with one value, it has no effect to estimate."
+        )
+
+
+def coded(
+    column: pd.Series, levels: Sequence[Label] | None, baseline: bool = False
+) -> dict[Label | None, NDArray[np.float64]]:
+    """A number, under the key None; or 0 and 1 for each level. Missing values give NaN."""
+    if levels is None:
+        return {None: values.numbers(column, codes=()).to_numpy()}
+    codes, _ = values.look_up(column, levels)
+    unseen = pd.Series(codes >= len(levels), index=column.index)
+    values.refuse(column, unseen, f"which the fit has not seen. It knows {listing(levels)}.")
+    kept = list(enumerate(levels))[0 if baseline else 1 :]
+    return {level: np.where(codes < 0, np.nan, codes == code) for code, level in kept}
+
+
+def name(column: str, level: Label | None) -> str:
+    """'elevation', 'habitat[forest]'."""
+    return column if level is None else f"{column}[{level}]"
+
+
 def learn(table: pd.DataFrame, columns: Sequence[str]) -> list[Covariate]:
     """Fix the coding of columns that went through `read` and have no missing values."""
     coding = []
-    for name in columns:
-        column = table[name]
-        if column.nunique() < 2:
-            raise DataError(f"Covariate {name!r} has one value, so it has no effect to estimate.")
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            codes, levels = values.encode(column)
-            if len(levels) > MOST_LEVELS:
-                raise DataError(
-                    f"Covariate {name!r} has {len(levels):,} levels; the limit is {MOST_LEVELS}. "
-                    "Merge some, or use it as a group."
-                )
-            shares = np.bincount(codes)[1:] / len(codes)
-            coding.append(Covariate(column=name, centres=shares.tolist(), levels=levels))
-        else:
-            # Sorted, so that the order of the rows cannot change the last digit.
-            coding.append(Covariate(column=name, centres=[float(np.sort(column).mean())]))
+    for source in columns:
+        covariate = Covariate(column=source, centres=[])
+        _refuse_constant(table[source])
+        if isinstance(table[source].dtype, pd.CategoricalDtype):
+            covariate["levels"] = levels(table[source])
+        parts = coded(table[source], covariate.get("levels")).values()
+        # Sorted, so that the order of the rows cannot change the last digit.
+        covariate["centres"] = [float(np.sort(part).mean()) for part in parts]
+        coding.append(covariate)
     return coding
 
 
 def names(coding: Sequence[Covariate]) -> list[str]:
-    """One name for each column of `matrix`: 'elevation', 'habitat[forest]'."""
+    """One name for each column of `matrix`."""
     return [
-        name
+        name(c["column"], level)
         for c in coding
-        for name in (
-            [f"{c['column']}[{level}]" for level in c["levels"][1:]]
-            if "levels" in c
-            else [c["column"]]
-        )
+        for level in (c["levels"][1:] if "levels" in c else [None])
     ]
 
 
@@ -106,19 +141,10 @@ def matrix(table: pd.DataFrame, coding: Sequence[Covariate]) -> NDArray[np.float
     blocks = [np.empty((len(table), 0))]
     for covariate in coding:
         column = table[named_column(table, covariate["column"], "a covariate")]
-        if "levels" in covariate:
-            levels = covariate["levels"]
-            codes, _ = values.look_up(column, levels)
-            unseen = pd.Series(codes >= len(levels), index=column.index)
-            values.refuse(
-                column, unseen, f"which the fit has not seen. It knows {listing(levels)}."
-            )
-            block = np.where(
-                codes[:, None] < 0, np.nan, codes[:, None] == np.arange(1, len(levels))
-            )
-        else:
-            block = values.numbers(column, codes=missing.NEGATIVE_CODES).to_numpy()[:, None]
-        blocks.append(block - covariate["centres"])
+        if "levels" not in covariate:
+            column = values.numbers(column, codes=missing.NEGATIVE_CODES)
+        parts = coded(column, covariate.get("levels")).values()
+        blocks.append(np.column_stack(list(parts)) - covariate["centres"])
     return np.hstack(blocks)
 
 
@@ -126,9 +152,9 @@ def refuse_collinear(columns: NDArray[np.float64], labels: Sequence[str]) -> Non
     """Refuse a column that is constant, or a sum of multiples of those before it."""
     centred = columns - columns.mean(axis=0)
     lengths = np.linalg.norm(centred, axis=0)
-    for name, length, size in zip(labels, lengths, np.linalg.norm(columns, axis=0), strict=True):
+    for label, length, size in zip(labels, lengths, np.linalg.norm(columns, axis=0), strict=True):
         if length <= 1e-12 * size:
-            raise DataError(f"{name!r} is constant, so it has no effect to estimate.")
+            raise DataError(f"{label!r} is constant, so it has no effect to estimate.")
     if len(columns) <= len(labels):
         raise DataError(f"Too few rows ({len(columns)}) to estimate {listing(labels)}.")
     triangle = np.linalg.qr(centred / lengths, mode="r")
@@ -144,6 +170,6 @@ def refuse_collinear(columns: NDArray[np.float64], labels: Sequence[str]) -> Non
 
 def refuse_reserved(labels: Sequence[str], reserved: Collection[str]) -> None:
     """Refuse a covariate whose name the model's own results use."""
-    for name in labels:
-        if name in reserved or name in ("chain", "draw"):
-            raise DataError(f"The model uses the name {name!r} itself. Rename that column.")
+    for label in labels:
+        if label in reserved or label in ("chain", "draw"):
+            raise DataError(f"The model uses the name {label!r} itself. Rename that column.")

@@ -217,6 +217,11 @@ def decimal_years(times: pd.Series) -> pd.Series:
     return (times.dt.year + elapsed / (365 + times.dt.is_leap_year)).rename(times.name)
 
 
+def days_since_1970(column: pd.Series) -> pd.Series:
+    """A raw column of dates as the numbers that R keeps them as."""
+    return (dates(column) - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
+
+
 def calendar_day(day: float, year: int = 2001) -> str:
     """'3 May', for a day counted from 1 January of `year`. It may run past 365."""
     date = datetime.date(year, 1, 1) + datetime.timedelta(days=round(day) - 1)

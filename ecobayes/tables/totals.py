@@ -54,7 +54,7 @@ def _says(column: pd.Series, pattern: str) -> Mask:
 
 def _add_up(table: pd.DataFrame, named: Mask, labels: pd.Series) -> bool:
     """Whether nearly all the `named` rows summarise some of the rest."""
-    numbers = table.select_dtypes("number").astype(float).to_numpy()
+    numbers = table.select_dtypes("number", "timedelta").astype(float).to_numpy()
     spelt = table.select_dtypes(["object", "str"]).apply(pd.to_numeric, errors="coerce")
     numbers = np.column_stack([numbers, spelt.to_numpy(float)])
     agreed = []
@@ -68,6 +68,8 @@ def _add_up(table: pd.DataFrame, named: Mask, labels: pd.Series) -> bool:
 def _parts(table: pd.DataFrame, named: Mask, row: int) -> Iterator[Mask]:
     """What a row might total: everything, the rows since the last total, or its own group."""
     yield ~named
+    if named.sum() == 1:  # among so many parts, one would match a lone row by chance
+        return
     yield np.cumsum(named) == named[:row].sum()
     for _, column in table.items():
         if pd.api.types.is_scalar(cell := column.iloc[row]) and pd.notna(cell):
@@ -75,24 +77,24 @@ def _parts(table: pd.DataFrame, named: Mask, row: int) -> Iterator[Mask]:
 
 
 def _summarises(row: np.ndarray, part: np.ndarray, or_mean: bool) -> bool:
-    known = np.isfinite(part).sum(axis=0)
-    sums = np.nansum(part, axis=0)
-    if (np.isclose(row, sums, rtol=1e-3) & ((np.nan_to_num(part) != 0).sum(axis=0) > 1)).any():
-        return True
-    if not or_mean or len(part) < 2:
+    if len(part) < 2:
         return False
-    varied = np.fmax.reduce(part) > np.fmin.reduce(part)
-    spread = np.fmax.reduce(part) - np.fmin.reduce(part)
-    close = np.abs(row - sums / np.maximum(known, 1)) <= 0.005 * spread
-    checked = varied & np.isfinite(row)
-    return bool(checked.any() and close[checked].all())
+    sums, known = np.nansum(part, axis=0), np.isfinite(part).sum(axis=0)
+    low, high = np.fmin.reduce(part), np.fmax.reduce(part)
+    # A sum lies beyond its parts, whereas a year, a ratio or a mean beside it does not.
+    beyond = (row > high) | (row < low)
+    if beyond.any():
+        return bool(np.isclose(row, sums, rtol=1e-3)[beyond].mean() >= 0.5)
+    close = np.abs(row - sums / np.maximum(known, 1)) <= 0.02 * (high - low)
+    checked = (high > low) & np.isfinite(row)
+    return bool(or_mean and checked.any() and close[checked].all())
 
 
 def _ends_in_bare_sums(table: pd.DataFrame, labels: list[pd.Series]) -> bool:
     """Whether the last row has no label, and holds only the sums of two columns or more."""
     if len(table) < 5 or any(pd.notna(column.iloc[-1]) for column in labels):
         return False
-    numbers = table.select_dtypes("number")
+    numbers = table.select_dtypes("number", "timedelta")
     last, sums = numbers.iloc[-1].astype(float), numbers.iloc[:-1].sum().astype(float)
-    filled = last.notna() & (last != 0)
-    return bool(filled.sum() >= 2 and np.allclose(last[filled], sums[filled]))
+    summed = (last > numbers.iloc[:-1].max().astype(float)).sum() >= 2
+    return bool(summed and np.allclose(last.dropna(), sums[last.notna()]))

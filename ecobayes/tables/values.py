@@ -246,6 +246,15 @@ def pack(table: pd.DataFrame, prefix: str) -> tuple[dict[str, Any], dict[str, li
     return arrays, levels
 
 
+def row_labels(index: pd.Index) -> np.ndarray:
+    """A table's row labels as an array that netCDF can hold."""
+    if index.inferred_type == "integer":
+        return index.to_numpy(np.int64)
+    if isinstance(index.dtype, np.dtype) and index.dtype.kind in "fM":
+        return index.to_numpy()
+    return index.astype("str").to_numpy(object)
+
+
 def unpack(
     data: Mapping[Any, Any], prefix: str, names: Iterable[str], levels: Mapping[str, list[Label]]
 ) -> dict[str, Any]:

@@ -9,6 +9,8 @@ from ecobayes.models.rates.model import Rates
 from ecobayes.priors import POSITIVE, Prior, resolve
 from ecobayes.tables import covariates as coded
 from ecobayes.tables.columns import as_table
+from ecobayes.tables.missing import Missing, missing_codes
+from ecobayes.tables.totals import without_totals
 from ecobayes.terms import identifiability
 
 SHARE = (0.0, 1.0)
@@ -24,28 +26,32 @@ def rates(
     groups: Iterable[str] | None = None,
     covariates: Iterable[str] | None = None,
     pooling: str = "partial",
+    missing: Missing = None,
     priors: Mapping[str, str | float] | None = None,
 ) -> Rates:
     """A rate for each unit, such as nest success by site, from successes out of trials.
 
     successes, trials: columns of counts. With no trials, each row is one trial, 0 or 1.
+        With trials, the successes may be proportions.
     unit: the column that names the units. Rows are summed when unit, groups and covariates all
         match. With no unit, each row is one.
     groups, covariates: columns that shift the mean rate, as group effects or as coefficients.
     pooling: "partial" shrinks each unit towards the mean, "none" leaves each to its own data, and
         "complete" gives all the mean.
+    missing: codes that mean missing, such as [-99]. [] says that there are none.
 
     >>> fit = ecobayes.rates(ecobayes.datasets.nests(), groups="region").fit()
     >>> fit.summary("units", above=0.5)
     """
     choose("pooling", pooling, ("partial", "none", "complete"))
-    table = as_table(data)
+    table, totals = without_totals(as_table(data, missing=missing))
     columns = inputs.find_columns(table, successes, trials, unit, groups, covariates)
     units, notes = inputs.read(table, columns)
     within_limit(len(units), MOST_UNITS, "units", "If rows share a unit, name it with unit=.")
     arrays, levels = inputs.pack(units, columns)
     spec: dict[str, Any] = {"pooling": pooling, "columns": columns, "levels": levels}
-    spec["covariates"] = []
+    spec |= {"covariates": [], "missing": missing_codes(missing)}
+    notes = totals + notes
     if pooling == "none":  # groups and covariates only tell the units apart
         resolved = resolve({"rate": Prior("beta", (1.0, 1.0), SHARE)}, priors)
         unpooled.shapes(resolved["rate"])

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from ecobayes.messages import DataError, Note, count, listing
-from ecobayes.tables import covariates, values
+from ecobayes.tables import covariates, missing, proportions, values
 from ecobayes.tables.columns import named_columns, optional_column, plain, required_column
 
 SUCCESSES = (
@@ -71,7 +71,7 @@ def find_columns(
 
 def _refuse_guess(table: pd.DataFrame, successes: str, total: str) -> None:
     """Beside outcomes of 0 and 1, 'size' or 'eggs' may describe each case and count no trials."""
-    if _successes(table[successes]).max() == 1:
+    if (won := _successes(table[successes])).max() == 1 and not proportions.are_shares(won):
         raise DataError(
             f"Column {successes!r} is only 0 or 1, so {total!r} may not be its trials. Say "
             f"trials={total!r} if it is, or trials=False if each row is one trial."
@@ -81,7 +81,7 @@ def _refuse_guess(table: pd.DataFrame, successes: str, total: str) -> None:
 def _successes(column: pd.Series) -> pd.Series:
     if not values.is_numeric(column):
         column = values.text(column).str.lower().replace(YES_OR_NO)
-    return values.counts(column)
+    return values.numbers(column)
 
 
 def keys(columns: Mapping[str, Any]) -> list[str]:
@@ -101,6 +101,12 @@ def read(table: pd.DataFrame, columns: Mapping[str, Any]) -> tuple[pd.DataFrame,
         cleaned[name] = reader(table[name])
     rows, notes = values.complete_rows(pd.DataFrame(cleaned))
     won = rows[successes]
+    if columns["trials"]:
+        notes += [proportions.note(successes)] if proportions.are_shares(won) else []
+        won = proportions.successes(won, rows[other])
+    elif proportions.are_shares(won):
+        values.refuse(won, won % 1 > 0, "a proportion. Name its column of trials with trials=.")
+    won = values.counts(won, codes=())
     if other is None:
         cause = "but with no column of trials each row is 0 or 1. Name that column with trials=."
         values.refuse(won, won > 1, cause)
@@ -123,11 +129,10 @@ def pack(units: pd.DataFrame, columns: Mapping[str, Any]) -> tuple[xr.Dataset, d
     arrays, levels = values.pack(units[keys(columns)], "key")
     arrays = {"successes": units[0], "trials": units[1]} | arrays
     if columns["unit"] is None:
-        numbered = pd.api.types.is_integer_dtype(units.index)
-        arrays["row_label"] = units.index.to_numpy(np.int64) if numbered else np.arange(len(units))
+        arrays["row_label"] = values.row_labels(units.index)
     return xr.Dataset({name: ("unit", np.asarray(a)) for name, a in arrays.items()}), levels
 
 
 def unpack_keys(data: xr.Dataset, spec: Mapping[str, Any]) -> pd.DataFrame:
     table = values.unpack(data, "key", keys(spec["columns"]), spec["levels"])
-    return pd.DataFrame(table, index=range(data.sizes["unit"]))
+    return missing.none_left(pd.DataFrame(table, index=range(data.sizes["unit"])))

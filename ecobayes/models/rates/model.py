@@ -126,7 +126,9 @@ class Rates(Records, kind="rates"):
         noise: bool,
         rng: np.random.Generator,
     ) -> pd.DataFrame:
-        return tables.predict(self, fit, table, prob, noise, rng)
+        result = tables.predict(self, fit, table, prob, noise, rng)
+        by_row = table is None and "row_label" in self.data
+        return result.set_axis(self.data["row_label"].values) if by_row else result
 
     def predictive(self, fit: Fit, rng: np.random.Generator) -> dict[str, xr.Dataset]:
         if self.pooling == "none":

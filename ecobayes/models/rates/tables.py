@@ -183,7 +183,8 @@ def _find(model: Records, argument: str, wanted: Any) -> int:
     """The unit with this label, these values of the keys in order, or these keys by name."""
     unit, keys = model.spec["columns"]["unit"], list(model.keys)
     if unit is None:
-        at = np.flatnonzero(model.data["row_label"].values == values.label(wanted))
+        rows = pd.Series(model.data["row_label"].values).map(values.label)
+        at = np.flatnonzero(rows == values.label(wanted))
         found, matches = at[0] if len(at) else -1, len(at)
     else:
         if not isinstance(wanted, Mapping):

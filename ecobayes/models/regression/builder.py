@@ -9,13 +9,15 @@ import numpy as np
 from ecobayes.families.likelihoods import FAMILIES
 from ecobayes.families.links import LINKS
 from ecobayes.families.response import Response
-from ecobayes.formula import design
+from ecobayes.formula import aliasing, design
 from ecobayes.formula.syntax import parse
 from ecobayes.messages import choose, within_limit
-from ecobayes.models.regression import checks, inputs
+from ecobayes.models.regression import checks, habits, inputs
 from ecobayes.models.regression.model import Regression
 from ecobayes.priors import Prior, resolve
 from ecobayes.tables.columns import as_table, named_column
+from ecobayes.tables.missing import Missing, missing_codes
+from ecobayes.tables.totals import without_totals
 from ecobayes.terms import identifiability
 from ecobayes.terms.predictor import Predictor
 from ecobayes.terms.term import rounded
@@ -23,6 +25,7 @@ from ecobayes.terms.term import rounded
 MOST_ROWS = 5_000_000
 
 
+@habits.formula_may_lead
 def regression(
     data: Any,
     formula: str,
@@ -31,30 +34,35 @@ def regression(
     link: str | None = None,
     trials: str | float | None = None,
     se: str | None = None,
+    missing: Missing = None,
     priors: Mapping[str, str | float] | None = None,
 ) -> Regression:
     """A generalised linear mixed model, from an lme4-style formula.
 
     family: gaussian, student_t, bernoulli, binomial, beta_binomial, poisson, negative_binomial,
         zero_inflated_poisson, zero_inflated_negative_binomial, gamma, lognormal or beta.
+        R's names, such as Gamma and nbinom2, work too.
     link: by default identity for gaussian and student_t, logit for probabilities, or else log.
     trials: for binomial and beta_binomial, a column or one number. Or write cbind(k, n - k).
+        The response is then a count or a proportion.
     se: for gaussian and student_t, a column of the response's known standard errors.
+    missing: codes that mean missing, such as [-99]. [] says that there are none.
     priors: by the names that `summary()` shows, such as {"sigma": "half_normal(5)"}.
 
     >>> birds = ecobayes.datasets.penguins()
     >>> fit = ecobayes.regression(birds, "body_mass_g ~ sex + species + (1 | island)").fit()
     >>> print(fit)
     """
-    choose("family", family, ["bernoulli", *FAMILIES])
+    family = habits.family_name(family)
     chosen = FAMILIES[inputs.distribution(family)]
     link = chosen.links[0] if link is None else choose("link", link, chosen.links)
     if trials is not None and (chosen.support != "successes" or family == "bernoulli"):
         raise ValueError("trials= needs family='binomial' or 'beta_binomial'.")
     if se is not None and chosen.support != "real":
         raise ValueError("se= needs family='gaussian' or 'student_t'.")
-    table, parsed = as_table(data), parse(formula)
+    table, parsed = as_table(data, missing=missing), parse(formula)
     within_limit(len(table), MOST_ROWS, "rows", "Sum or average rows that are alike.")
+    table, totals = without_totals(table)
     if trials is not None and not isinstance(trials, str):
         table, trials = table.assign(**{(name := f"{trials:g} trials"): trials}), name
     known = {
@@ -62,17 +70,19 @@ def regression(
         for argument, column in (("trials", trials), ("se", se))
         if column is not None
     }
-    table, sources, notes = inputs.read(table, parsed, known)
-    spec: dict[str, Any] = {"formula": " ".join(formula.split()), "family": family, "link": link}
+    table, spec, notes = inputs.read(table, parsed, known)
+    spec |= {"formula": " ".join(formula.split()), "family": family, "link": link}
     spec |= {"response": parsed.response, "frozen_response": [], "known": known}
     response = inputs.response(table, spec, learn=True)
-    coding = design.learn(parsed, table)
+    coding = design.learn(parsed, table, spec["logical"])
     predictor = design.predictor(table, coding)
     inputs.refuse_unanswerable(predictor, response, design.title(parsed.response))
     arrays, levels = inputs.pack(table)
-    spec |= {"sources": sources, "levels": levels, "coding": coding}
+    spec |= {"levels": levels, "coding": coding, "missing": missing_codes(missing)}
+    notes = totals + notes + aliasing.notes(coding["aliased"])
+    notes += inputs.notes(table, spec, predictor, response)
     notes += identifiability.separation(predictor, response)
-    notes += checks.collinearity(predictor, coding, sources)
+    notes += checks.collinearity(predictor, coding, spec["sources"])
     notes += identifiability.few_groups(predictor.groupings)
     may_vanish = [name for grouping in predictor.groupings for name in grouping.named("sd")]
     may_vanish += ["zero_inflation"] if se is None else ["sigma"]

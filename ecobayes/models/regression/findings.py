@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ecobayes.formula import design
+from ecobayes.formula import aliasing, design
 from ecobayes.messages import count
+from ecobayes.models.regression import inputs
 from ecobayes.models.regression.records import Records
 from ecobayes.names import INTERCEPT
 from ecobayes.results import effects
@@ -44,7 +45,7 @@ def outcome(model: Records) -> str:
     if model.response.family.support == "successes":
         value = design.checked(model.spec["response"], model.table, model.spec["frozen_response"])
         if design.is_factor(value) and not model.spec["known"]:
-            return f"{name} = {value.cat.categories[-1]}"
+            return f"{name} = {inputs.success(value, model.spec)}"
     return name
 
 
@@ -127,8 +128,7 @@ def _baselines(model: Records) -> list[str]:
 
 
 def findings(model: Records, fit: Fit) -> list[str]:
-    coding = model.spec["coding"]
-    keys = list(design.columns(coding["terms"], model.table.head(1), coding))
+    keys = design.coefficients(model.table, model.spec["coding"])
     shown = [key for key in keys if key or len(keys) == 1]
     paragraphs = [_sentence(model, fit, key, keys) for key in shown[:MOST_SENTENCES]]
     if len(shown) > MOST_SENTENCES:
@@ -154,6 +154,7 @@ def _sentence(model: Records, fit: Fit, key: Sequence[tuple[str, Any]], keys: Se
     others = [atom for atom in design.coded_atoms(coding["terms"]) if atom not in atoms]
     curved = own_columns & set(design.names_in(others, model.table.columns))
     compared = len(key) == 1 and [[atoms[0], False]] in coding["terms"]
+    compared &= name not in aliasing.entangled(design.aliases(coding))
     if not compared or curved or (key[0][1] is not None and atoms[0] not in coding["factors"]):
         return f"{name}: {estimate(draws)} {scale(model)}.{doubt if key else ''}"
 

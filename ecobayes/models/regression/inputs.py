@@ -10,14 +10,18 @@ import xarray as xr
 from ecobayes.families.likelihoods import FAMILIES
 from ecobayes.families.response import Response
 from ecobayes.formula import design
-from ecobayes.formula.expressions import CONSTANTS, is_factor, uses
+from ecobayes.formula.expressions import CONSTANTS, Use, is_factor, uses
 from ecobayes.formula.syntax import Formula
+from ecobayes.maths import Array
 from ecobayes.messages import DataError, Note, count
 from ecobayes.names import INTERCEPT
-from ecobayes.tables import covariates, values
+from ecobayes.tables import covariates, date_numbers, dates, proportions, values
 from ecobayes.tables.columns import has, named_column
 from ecobayes.tables.missing import NEGATIVE_CODES
+from ecobayes.terms.group import Grouping
 from ecobayes.terms.predictor import Predictor
+
+SCREENED_ROWS = 5000
 
 
 def distribution(family: str) -> str:
@@ -27,34 +31,54 @@ def distribution(family: str) -> str:
 
 def read(
     table: pd.DataFrame, formula: Formula, known: Mapping[str, str]
-) -> tuple[pd.DataFrame, dict[str, str], list[Note]]:
-    """The complete rows, cleaned and named as the formula spells them; and each one's column.
+) -> tuple[pd.DataFrame, dict[str, Any], list[Note]]:
+    """The complete rows, cleaned and named as the formula spells them; and their part of the spec.
 
-    `known` has the atoms for trials or se.
+    That is each name's column, and the names that hold dates and logicals. `known` has the atoms
+    for trials or se.
     """
     predictors, groups = design.atoms(formula)
-    wanted = [use for atom in [formula.response, *predictors] for use in uses(atom)]
-    wanted += [use for atom in known.values() for use in uses(atom)]
-    wanted += [use for atom in groups for use in uses(atom, as_label=True)]
-    cleaned, sources = {}, {}
+    wanted = [use for a in [formula.response, *predictors, *known.values()] for use in uses(a)]
+    wanted += [use for atom in groups for use in uses(atom, "label")]
+    cleaned = {}
+    spec: dict[str, Any] = {"sources": {}, "dates": [], "logical": []}
     for name in dict.fromkeys(name for name, _ in wanted):
         if name in CONSTANTS and name not in table.columns:
             continue
-        sources[name] = named_column(table, name, "the formula")
-        column = table[sources[name]]
-        if (name, False) not in wanted:
-            cleaned[name] = values.labels(column)
-        elif _holds_dates(column):
-            raise DataError(
-                f"Column {sources[name]!r} holds dates. Make a number from them, such as the year "
-                f"or the day of the year, or write factor({name}) for one effect for each date."
-            )
+        spec["sources"][name] = source = named_column(table, name, "the formula")
+        column, ways = table[source], {use for other, use in wanted if other == name}
+        if ways == {"number"} and _gives_days(column):
+            cleaned[name] = dates.days_since_1970(column)
+            spec["dates"].append(name)
         else:
-            cleaned[name] = covariates.read(column)
+            cleaned[name] = _read_column(column, name, ways)
+        if pd.api.types.is_bool_dtype(column) and not is_factor(cleaned[name]):
+            spec["logical"].append(name)
     complete, notes = values.complete_rows(pd.DataFrame(cleaned))
     for name in filter(lambda name: is_factor(complete[name]), complete):
         complete[name] = complete[name].cat.remove_unused_categories()
-    return complete, sources, notes
+    return complete, spec, notes
+
+
+def _read_column(column: pd.Series, name: str, ways: set[Use]) -> pd.Series:
+    if "value" in ways and _holds_dates(column):
+        raise DataError(
+            f"Column {column.name!r} holds dates. Write as.numeric({name}) for a trend per day, or "
+            f"factor({name}) for one effect for each date; or make a column of the year or the day "
+            "of the year."
+        )
+    dated = not values.is_numeric(column) and "number" in ways and _gives_days(column)
+    if "value" in ways or ("number" in ways and not dated):
+        padded = ways == {"number"} and values.is_numeric(column)
+        return values.numbers(column) if padded else covariates.read(column)
+    return values.labels(column, by_case="factor" in ways)
+
+
+def _gives_days(column: pd.Series) -> bool:
+    """Whether as.numeric() has dates to convert. Serial numbers count days already."""
+    if (stored := date_numbers.as_numbers(column)) is None:
+        return dates.is_dates(column)
+    return bool(date_numbers.run_together(stored, date_numbers.says_date(column)))
 
 
 def _holds_dates(column: pd.Series) -> bool:
@@ -68,8 +92,7 @@ def _holds_dates(column: pd.Series) -> bool:
 def pack(table: pd.DataFrame) -> tuple[xr.Dataset, dict[str, Any]]:
     """A cleaned table as numbered numeric arrays, and the levels of its labelled columns."""
     arrays, levels = values.pack(table, "column")
-    if pd.api.types.is_integer_dtype(table.index):
-        arrays["row_label"] = table.index.to_numpy(np.int64)
+    arrays["row_label"] = values.row_labels(table.index)
     return xr.Dataset({name: ("row", array) for name, array in arrays.items()}), levels
 
 
@@ -88,6 +111,8 @@ def read_new(table: pd.DataFrame, spec: Mapping[str, Any], needed: Collection[st
             column = pd.Series(np.nan, index=table.index)
         if name in spec["levels"]:
             cleaned[name] = _spelt_as(column, spec["levels"][name])
+        elif name in spec.get("dates", ()) and column.notna().any():
+            cleaned[name] = dates.days_since_1970(column)
         else:
             cleaned[name] = values.numbers(column, codes=NEGATIVE_CODES)
     return pd.DataFrame(cleaned)
@@ -97,6 +122,14 @@ def _spelt_as(column: pd.Series, levels: list[values.Label]) -> pd.Series:
     codes, new = values.look_up(column, levels)
     labels = pd.Categorical.from_codes(codes, pd.Index([*levels, *new], dtype=object))
     return pd.Series(labels, index=column.index)
+
+
+def success(outcome: pd.Series, spec: Mapping[str, Any]) -> values.Label:
+    """Which of a response's two labels counts as 1."""
+    levels = values.encode(outcome)[1]
+    # Only a fit of format 1 lacks "dates". Its columns keep their order, but ifelse() sorts anew.
+    by_code_point = "dates" not in spec and spec["response"].startswith("ifelse")
+    return max(levels, key=str) if by_code_point else levels[-1]
 
 
 def response(table: pd.DataFrame, spec: Mapping[str, Any], learn: bool = False) -> Response:
@@ -119,9 +152,14 @@ def response(table: pd.DataFrame, spec: Mapping[str, Any], learn: bool = False) 
             )
         y, known = y[1].rename(atom), {"trials": (y[1] + y[2]).rename(atom)}
     elif is_factor(y) and support == "successes" and not known and y.nunique() == 2:
-        y = y.cat.codes.astype(float).rename(atom)
+        y = (y == success(y, spec)).astype(float).rename(atom)
     y = values.numbers(y.rename(design.title(atom)), codes=())
 
+    if "trials" in spec["known"]:
+        y = proportions.successes(y, values.counts(known["trials"], codes=()))
+    elif support == "successes" and not known and proportions.are_shares(y):
+        cause = "a proportion. Give its trials with trials=, or use family='beta' if it has none."
+        values.refuse(y, y % 1 > 0, cause)
     if support in ("counts", "successes"):
         y = values.counts(y, codes=())
     if support == "successes":
@@ -155,12 +193,6 @@ def refuse_unanswerable(predictor: Predictor, response: Response, name: str) -> 
     at_limit = shares[0] == 0 or (family.support == "successes" and shares[0] == 1)
     if np.ptp(shares) == 0 and (has_noise or at_limit):
         raise DataError(f"The response {name!r} has one value, so there is nothing to explain.")
-    for column, label in zip(matrix.T, names, strict=True):
-        if ":" in label and not column.any():
-            raise DataError(
-                f"No row has the combination {label!r}, so its effect cannot be estimated. Drop "
-                "the interaction, or join the factors into one column."
-            )
     if names[0] == INTERCEPT:
         covariates.refuse_collinear(matrix[:, 1:], names[1:])
     else:  # mirrored rows have no mean to take away
@@ -182,10 +214,63 @@ def refuse_unanswerable(predictor: Predictor, response: Response, name: str) -> 
                 f"Group {grouping.name!r} has one row for each level, so its effects cannot be "
                 "told from noise. Leave its term out."
             )
+        if has_noise and _fixed_within(y, grouping):
+            raise DataError(
+                f"The response {name!r} does not vary within any level of {grouping.name!r}, so "
+                "its rows are copies of one measurement. Keep one row for each level, and leave "
+                "that group's term out."
+            )
+        if has_noise and response.link == "identity":
+            _refuse_exact_within(predictor, y, grouping, name)
         own = grouping.values
         covariates.refuse_collinear(np.vstack([own, -own]), grouping.named("effect"))
     if response.family_name == "beta_binomial" and trials.max() == 1:
         raise DataError(f"{name!r} is only 0 or 1, which shows no overdispersion. Use 'bernoulli'.")
     others = [*family.parameters, *(n for g in predictor.groupings for n in g.named("sd"))]
-    repeated = [label for label in names if names.count(label) > 1]
-    covariates.refuse_reserved(names, [*others, *repeated])
+    covariates.refuse_reserved(names, others)
+
+
+def _fixed_within(y: Array, grouping: Grouping) -> bool:
+    by_level = pd.Series(y).groupby(grouping.codes)
+    return bool((by_level.max() - by_level.min()).max() <= 1e-10 * np.ptp(y))
+
+
+def _refuse_exact_within(predictor: Predictor, y: Array, grouping: Grouping, name: str) -> None:
+    """Refuse a response that leaves no noise once the predictors and this group are allowed for."""
+    # If the rows of the first levels hold noise, so do all of them.
+    rows = np.argsort(grouping.codes, kind="stable")[:SCREENED_ROWS]
+    for some in (rows, slice(None)):
+        both = pd.DataFrame(np.column_stack([(y - predictor.offset)[some], predictor.design[some]]))
+        by_level = both.groupby(grouping.codes[some])
+        within = (both - by_level.transform("mean")).to_numpy()
+        weights, _, rank, _ = np.linalg.lstsq(within[:, 1:], within[:, 0])
+        if np.std(within[:, 0] - within[:, 1:] @ weights) > 1e-10 * np.std(y):
+            return
+    if len(y) > by_level.ngroups + rank:
+        raise DataError(
+            f"The predictors and {grouping.name!r} give {name!r} exactly, with no noise. Is it "
+            "made from them?"
+        )
+
+
+def notes(
+    table: pd.DataFrame, spec: Mapping[str, Any], predictor: Predictor, response: Response
+) -> list[Note]:
+    """On a response given as proportions, and on counts that are copied down a group's rows."""
+    name, found = design.title(spec["response"]), []
+    if "trials" in spec["known"]:
+        given = design.checked(spec["response"], table, spec["frozen_response"])
+        found += (
+            [proportions.note(name)]
+            if proportions.are_shares(values.numbers(given, codes=()))
+            else []
+        )
+    for grouping in predictor.groupings:
+        repeated = response.y[pd.Series(grouping.codes).duplicated().to_numpy()]
+        if len(repeated) >= 10 and np.ptp(repeated) and _fixed_within(response.y, grouping):
+            detail = (
+                f"{name!r} does not vary within any level of {grouping.name!r}. If it was recorded "
+                "once for each level, keep one row for each: the copies are not evidence."
+            )
+            found.append(Note("copied response", False, detail))
+    return found

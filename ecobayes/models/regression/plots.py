@@ -19,6 +19,7 @@ from ecobayes.results.fit import Fit
 from ecobayes.results.prediction import Prediction
 from ecobayes.results.summaries import intervals, lookup, pooled
 from ecobayes.tables.columns import named_columns
+from ecobayes.tables.covariates import MOST_LEVELS
 from ecobayes.terms.term import spread
 
 GRID = 60
@@ -64,7 +65,7 @@ def effects(model: Records, fit: Fit, predictors: Any = None) -> Figure:
 def _discrete(model: Records, name: str) -> bool:
     in_factors = design.names_in(model.spec["coding"]["factors"], [name])
     column = model.table[name]
-    labelled = bool(in_factors) and column.nunique() <= design.MOST_LEVELS
+    labelled = bool(in_factors) and column.nunique() <= MOST_LEVELS
     return design.is_factor(column) or labelled or column.nunique() == 2
 
 
@@ -95,6 +96,19 @@ def _expected(model: Records, fit: Fit, grid: pd.DataFrame) -> pd.DataFrame:
     return intervals(Prediction(predictor, model.response, lookup(fit), fit.rng()).expected(), 0.95)
 
 
+def _knowable(model: Records, grid: pd.DataFrame, shown: list[str | None]) -> pd.DataFrame:
+    """Where the commonest levels never occur together, take the commonest that do."""
+    table, coding = model.table, model.spec["coding"]
+    names = design.names_in(design.coded_atoms(coding["terms"]), table.columns)
+    factors = [name for name in names if _discrete(model, name)]
+    given = [name for name in factors if name in shown]
+    for row in grid.index[design.unknowable(grid, coding)]:
+        alike = table.loc[(table[given] == grid.loc[row, given]).all(axis=1), factors]
+        if len(alike):
+            grid.loc[row, factors] = list(alike.value_counts().index[0])
+    return grid
+
+
 def _panel(ax: Axes, model: Records, fit: Fit, name: str | None, by: str | None) -> None:
     table, y, rng = model.table, _observed(model), fit.rng()
     shown = rng.random(len(table)) < MOST_POINTS / len(table)
@@ -119,7 +133,7 @@ def _panel(ax: Axes, model: Records, fit: Fit, name: str | None, by: str | None)
             grid.loc[:, other] = level if other == by else typical
         if name is not None:
             grid[name] = pd.Series(levels[at] if discrete else at, dtype=table[name].dtype)
-        expected = _expected(model, fit, grid)
+        expected = _expected(model, fit, _knowable(model, grid, [name, by]))
         label = drawing.literal(f"{level:.4g}" if isinstance(level, float) else level)
         place = x.astype(float)
         if discrete:

@@ -30,6 +30,11 @@ def predict(
         atoms = [*design.coded_atoms(coding["terms"]), *coding["offsets"]]
         rows = inputs.read_new(table, spec, design.names_in(atoms, spec["sources"]))
         predictor, index = design.predictor(rows, coding), table.index
+        if (unknowable := design.unknowable(rows, coding)).any():
+            warn(
+                f"The prediction is missing for {values.rows(unknowable)}: no fitted row has that "
+                "combination of the predictors, so the model cannot estimate it."
+            )
         known = _known(model, rows) if noise else {}
         response = replace(response, y=np.zeros(len(rows)), known=known)
     draws = Prediction(predictor, response, lookup(fit), rng)

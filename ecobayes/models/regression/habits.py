@@ -1,0 +1,49 @@
+"""What users of glm, lme4, glmmTMB and brms type."""
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Any
+
+from ecobayes.families.likelihoods import FAMILIES
+from ecobayes.messages import choose
+
+FAMILY_NAMES = {
+    "normal": "gaussian",
+    "t|student|tfamily": "student_t",
+    "nb|nb2|nbinom2?|negbin|negbinom(ial)?": "negative_binomial",
+    "zip": "zero_inflated_poisson",
+    "zinb|zeroinflatednegbinomial": "zero_inflated_negative_binomial",
+    "betafamily|betar": "beta",
+}
+NEAREST = {
+    "quasipoisson": "negative_binomial",
+    "nbinom1": "negative_binomial",
+    "quasibinomial": "beta_binomial",
+}
+
+
+def family_name(written: str) -> str:
+    """Our name for the family."""
+    ours, squeezed = ["bernoulli", *FAMILIES], re.sub(r"[\s._\-]|\(\)$", "", str(written).lower())
+    if squeezed in NEAREST:
+        raise ValueError(
+            f"family={written!r} is not offered. For overdispersion, use {NEAREST[squeezed]!r}."
+        )
+    names = {name.replace("_", ""): name for name in ours} | FAMILY_NAMES
+    found = (name for pattern, name in names.items() if re.fullmatch(pattern, squeezed))
+    return choose("family", next(found, written), ours)
+
+
+def formula_may_lead[**P, T](builder: Callable[P, T]) -> Callable[P, T]:
+    """Let builder(data, formula) be called as (formula, data), or as (formula, data=data)."""
+
+    @functools.wraps(builder)
+    def call(*args: Any, **options: Any) -> T:
+        if args and isinstance(args[0], str) and "~" in args[0] and "formula" not in options:
+            formula, *rest = args
+            if not rest or not isinstance(rest[0], str):
+                args, options = tuple(rest), {**options, "formula": formula}
+        return builder(*args, **options)
+
+    return call
