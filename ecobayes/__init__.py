@@ -1,5 +1,6 @@
 """Ready-made hierarchical Bayesian models for ecologists."""
 
+import sys
 from importlib.metadata import version
 
 from ecobayes import datasets, simulate
@@ -10,7 +11,7 @@ from ecobayes.models.migration.builder import migration
 from ecobayes.models.model import Model
 from ecobayes.models.rates.builder import rates
 from ecobayes.models.regression.builder import regression
-from ecobayes.r import reticulate
+from ecobayes.r.calls import set_up
 from ecobayes.results.comparison import compare
 from ecobayes.results.fit import Fit, load
 
@@ -31,4 +32,4 @@ __all__ = [
     "simulate",
 ]
 
-reticulate.set_up()
+set_up(sys.modules[__name__])

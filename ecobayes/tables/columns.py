@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ecobayes.messages import DataError, listing
-from ecobayes.r.reticulate import with_zones
+from ecobayes.r.frames import with_gaps
 from ecobayes.tables import values
 from ecobayes.tables.collation import alphabetical
 from ecobayes.tables.missing import NAMED, Codes, Missing, blank, missing_codes
@@ -69,7 +69,7 @@ def as_table(data: Any, *, missing: Missing = None, keep_rows: bool = False) -> 
     Blank rows go, unless `keep_rows` is set for a table to predict.
     """
     table = as_frame(data)
-    table = with_zones(table.set_axis([_header(name) for name in table.columns], axis=1))
+    table = with_gaps(table.set_axis([_header(name) for name in table.columns], axis=1))
     _refuse_misread(table)
     labels = table.index
     named = [name for name in labels.names if name is not None and name not in table.columns]

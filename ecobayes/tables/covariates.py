@@ -12,12 +12,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ecobayes.messages import DataError, listing
+from ecobayes.r.frames import CONTRASTS
 from ecobayes.tables import date_numbers, missing, values
 from ecobayes.tables.columns import named_column
 from ecobayes.tables.values import Label
 
 MOST_LEVELS = 200
-CONTRASTS = "ecobayes.contrasts"  # in `attrs`: the names of R's factors that have their own
 
 
 class Covariate(TypedDict):
