@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,13 @@ class Prior:
     arguments: tuple[float, ...]
     domain: tuple[float, float] = REAL
     user: bool = False
+    default: "Prior | None" = field(default=None, compare=False, repr=False)  # that it replaced
+
+    @classmethod
+    def from_saved(cls, saved: Mapping[str, Any]) -> "Prior":
+        default = cls.from_saved(saved["default"]) if saved.get("default") else None
+        arguments, domain = tuple(saved["arguments"]), tuple(saved["domain"])
+        return cls(saved["name"], arguments, domain, saved["user"], default)
 
     def __str__(self) -> str:
         arguments = ", ".join(f"{float(f'{a:.5g}'):.10g}" for a in self.arguments)
@@ -164,7 +171,7 @@ def parse(key: str, written: str | float, default: Prior) -> Prior:
             f"The prior {written!r} for {key!r} must be {name}({', '.join(expected)}), with "
             "finite numbers, and scales and shapes above zero."
         )
-    prior = replace(default, name=name, arguments=arguments, user=True)
+    prior = replace(default, name=name, arguments=arguments, user=True, default=default)
     lower, upper = prior.bounds
     if lower > upper or (lower == upper and not prior.fixed):
         raise ValueError(

@@ -9,7 +9,7 @@ from ecobayes.families.response import Response
 from ecobayes.maths import Array
 from ecobayes.models.model import Model
 from ecobayes.names import SAMPLE, stored
-from ecobayes.results import checks, predictive, summaries
+from ecobayes.results import checks, held_out, predictive, summaries
 from ecobayes.results.fit import Fit
 from ecobayes.results.prediction import Prediction
 from ecobayes.terms.predictor import Predictor
@@ -50,6 +50,14 @@ class LinearModel(Model):
         some, rng = summaries.lookup(fit, checks.replicates(len(self.response.y))), fit.rng()
         draws = Prediction(self.predictor, self.response, some, rng)
         return checks.replicate(self.response, draws.eta(), draws.parameters, rng)
+
+    def held_out(self, fit: Fit, rng: np.random.Generator) -> held_out.HeldOut:
+        response, small = self.response, held_out.has_small_groups(self.predictor)
+        predictive.refuse_large(fit, len(response.y))
+        lookup = summaries.lookup(fit, held_out.INTEGRATED_DRAWS if small else None)
+        scores = held_out.row_scores(self.predictor, response, lookup, rng)[None]
+        whole = response.family.support in ("counts", "successes")
+        return held_out.HeldOut("rows", response.y, scores, scores, probability=whole)
 
     def predictive(self, fit: Fit, rng: np.random.Generator) -> dict[str, xr.Dataset]:
         y = self.response.y

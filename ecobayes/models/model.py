@@ -1,5 +1,6 @@
 """The unfitted model that every builder returns, and what each kind of model must supply."""
 
+import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -15,9 +16,12 @@ from ecobayes.maths import Array
 from ecobayes.messages import Note, choose, warn, whole_number
 from ecobayes.names import stored
 from ecobayes.priors import Prior
-from ecobayes.results import printing
+from ecobayes.results import printing, sensitivity
 from ecobayes.results.encoding import printable
 from ecobayes.results.fit import KINDS, Fit, assemble
+from ecobayes.results.held_out import HeldOut
+from ecobayes.results.storage import RECIPE
+from ecobayes.results.summaries import pooled
 from ecobayes.sampling import diagnostics, plain
 from ecobayes.sampling.effort import Effort, room
 from ecobayes.sampling.memory import uncollected
@@ -29,17 +33,6 @@ if TYPE_CHECKING:
     import pymc as pm
 
 BACKENDS = ("compiled", "pymc")
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """What leave-one-out leaves out, and the data that fits must share to be compared."""
-
-    unit: str
-    observed: Array
-    # Log likelihoods by chain, draw and unit: of the unit, and of all that is left out with it.
-    scored: Array
-    removed: Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -162,9 +155,11 @@ class Model(ABC):
     def held_out(self, fit: Fit, rng: np.random.Generator) -> HeldOut:
         groups = self.predictive(fit, rng)
         (logs,) = groups["log_likelihood"].values()
-        return HeldOut(
-            "rows", groups["observed_data"].to_dataarray().values, logs.values, logs.values
+        observed, replicated = (
+            groups[name].to_dataarray().values for name in ("observed_data", "posterior_predictive")
         )
+        scores, whole = logs.values, not (replicated % 1 > 0).any()
+        return HeldOut("rows", observed, scores, scores, probability=whole)
 
     def where_priors_hold(self, fit: Fit) -> dict[str, Array]:
         """Draws, chains end to end, of any parameter whose prior is not on it as it is reported."""
@@ -251,10 +246,28 @@ class Model(ABC):
         }
         run = partial(self._run, whole_number("seed", seed, 0), chains, cores, asked, progress)
         try:
-            return run(choose("backend", backend, BACKENDS))
+            return self._with_priors_checked(run(choose("backend", backend, BACKENDS)), cores)
         except CompileError as error:
             warn(f"{error} Sampling with backend='pymc' instead: the same model, more slowly.")
-            return run("pymc")
+            return self._with_priors_checked(run("pymc"), cores)
+
+    def _with_priors_checked(self, fit: Fit, cores: int) -> Fit:
+        """The fit, with a note of any prior of the user's that overrules the data."""
+        sampling = fit.recipe["sampling"]
+
+        def draws(fit: Fit) -> dict[str, Array]:
+            named = [name for name in self.priors if stored(name) in fit["posterior"].data_vars]
+            return {name: pooled(fit, name) for name in named} | self.where_priors_hold(fit)
+
+        def refit(priors: dict[str, Prior]) -> dict[str, Array]:
+            short, backend = {"draws": 300, "tune": 300}, sampling.get("backend", BACKENDS[0])
+            other = replace(self, priors=priors)
+            return draws(other._run(sampling["seed"], 2, min(2, cores), short, False, backend))
+
+        if any(prior.user for prior in self.priors.values()):
+            notes = sensitivity.against_data(self.priors, draws(fit), refit)
+            fit.attrs[RECIPE] = json.dumps(fit.recipe | {"conflicts": list(map(asdict, notes))})
+        return fit
 
     def _run(
         self,
@@ -308,10 +321,7 @@ class Model(ABC):
 
     @classmethod
     def from_recipe(cls, recipe: Mapping[str, Any], data: xr.Dataset) -> Self:
-        priors = {
-            name: Prior(p["name"], tuple(p["arguments"]), tuple(p["domain"]), p["user"])
-            for name, p in recipe["priors"].items()
-        }
+        priors = {name: Prior.from_saved(saved) for name, saved in recipe["priors"].items()}
         return cls(data, recipe["spec"], priors, tuple(Note(**note) for note in recipe["notes"]))
 
     def __getstate__(self) -> dict[str, Any]:

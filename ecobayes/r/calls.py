@@ -50,7 +50,7 @@ def _mark(module: ModuleType) -> None:
         member = getattr(module, name)
         if inspect.isfunction(member) and not name.startswith("_"):
             setattr(module, name, Function(member))
-        elif inspect.ismodule(member) and member.__name__.startswith("ecobayes."):
+        elif inspect.ismodule(member) and member.__name__ == f"{module.__name__}.{name}":
             _mark(member)
 
 

@@ -10,8 +10,8 @@ import xarray as xr
 
 from ecobayes.maths import Array
 from ecobayes.messages import DataError, listing, warn
-from ecobayes.models.model import HeldOut
 from ecobayes.results.fit import Fit, numbered
+from ecobayes.results.held_out import HeldOut
 from ecobayes.results.summaries import SAMPLE
 
 # A difference is clear when it is both this large and this many standard errors.
@@ -42,6 +42,13 @@ def compare(*fits: Fit | Sequence[Fit] | Mapping[str, Fit], **named: Fit) -> pd.
                 "they cannot be compared. Fit each to the same rows in the same order, with the "
                 "same response; leave out beforehand any rows that one of them drops."
             )
+        if held_out.probability != first.probability:
+            counted, measured = (name, next(iter(given)))[:: 1 if held_out.probability else -1]
+            raise DataError(
+                f"{counted!r} gives each value a probability, and {measured!r} a density, which "
+                "changes with the units, so they cannot be ranked. Compare families for counts "
+                "with one another, and families for measurements with one another."
+            )
         pointwise[name], reliable = _leave_one_out(held_out)
         reliable &= all(note.ok for note in fit.convergence)
         rows[name] = {
@@ -67,6 +74,8 @@ def compare(*fits: Fit | Sequence[Fit] | Mapping[str, Fit], **named: Fit) -> pd.
 
 def _leave_one_out(held_out: HeldOut) -> tuple[Array, bool]:
     """Each unit's log predictive density, and whether the importance weights can be trusted."""
+    if held_out.scored.shape[:2] == (1, 1):
+        return held_out.scored[0, 0], True
     import arviz as az
 
     def loo(logs: Array, **options: Any) -> Any:

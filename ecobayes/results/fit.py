@@ -117,8 +117,9 @@ class Fit(xr.DataTree):
         >>> fit.check().query("not ok")
         """
         model, fit = self.model, self._by_chain()
-        notes = [*self.convergence, *model.notes, *model.checks(fit)]
-        notes += [prior_sensitivity(fit)] if sensitivity else []
+        notes = [*self.convergence, *model.notes, *self._conflicts(), *model.checks(fit)]
+        if sensitivity:
+            notes.append(prior_sensitivity(fit.children["posterior"].dataset, model.log_prior(fit)))
         return pd.DataFrame([asdict(note) for note in notes])
 
     def draws(self) -> pd.DataFrame:
@@ -176,7 +177,8 @@ class Fit(xr.DataTree):
         else:
             sample = f"{count(sizes['chain'], 'chain')} of {sizes['draw']:,} draws"
             trust = [f"Converged: {sample} passed every sampling check."]
-        doubts = [note for note in (*model.notes, *model.checks(self)) if not note.ok]
+        notes = (*self._conflicts(), *model.notes, *model.checks(self))
+        doubts = [note for note in notes if not note.ok]
         return "\n\n".join([
             *printing.wrap([model.title()]),
             *(trust if failed else []),
@@ -185,6 +187,10 @@ class Fit(xr.DataTree):
             *printing.section("Take care", (note.detail for note in doubts)),
             *([] if failed else trust),
         ])  # fmt: skip
+
+    def _conflicts(self) -> list[Note]:
+        """The user's priors that were found to overrule the data."""
+        return [Note(**note) for note in self.recipe.get("conflicts", [])]
 
     def _by_chain(self) -> "Fit":
         """With a chain and a draw dimension, which `sel(chain=0)` takes away."""

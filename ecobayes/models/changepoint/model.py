@@ -14,8 +14,9 @@ from ecobayes.messages import Note
 from ecobayes.models.changepoint import checks, draws, findings, prediction, tables, wording
 from ecobayes.models.changepoint.breaks import CELLS
 from ecobayes.models.changepoint.records import Records
-from ecobayes.models.model import HeldOut, Model
+from ecobayes.models.model import Model
 from ecobayes.results import summaries
+from ecobayes.results.held_out import HeldOut
 from ecobayes.sampling.density import Density
 from ecobayes.sampling.effort import Effort
 
@@ -168,4 +169,4 @@ class ChangePoint(Model, kind="changepoint"):
         from ecobayes.models.changepoint.held_out import by_year
 
         scored, removed = by_year(self._pilot, draws.Draws.of(fit, records))
-        return HeldOut("years", observed, scored[None], removed[None])
+        return HeldOut("years", observed, scored[None], removed[None], records.family.counts)

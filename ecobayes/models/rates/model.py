@@ -16,6 +16,7 @@ from ecobayes.models.rates import findings, sums, tables, unpooled
 from ecobayes.models.rates.records import Records
 from ecobayes.results import effects, summaries
 from ecobayes.results.fit import Fit
+from ecobayes.results.held_out import HeldOut
 from ecobayes.sampling.density import Density
 from ecobayes.sampling.effort import Effort
 
@@ -129,6 +130,16 @@ class Rates(Records, kind="rates"):
         result = tables.predict(self, fit, table, prob, noise, rng)
         by_row = table is None and "row_label" in self.data
         return result.set_axis(self.data["row_label"].values) if by_row else result
+
+    def held_out(self, fit: Fit, rng: np.random.Generator) -> HeldOut:
+        if self.pooling != "none":
+            return super().held_out(fit, rng)
+        from scipy.stats import betabinom
+
+        # No other unit says anything of this one, so it is predicted from the prior alone.
+        won, tried = self.response.y, self.response.known["trials"]
+        scores = betabinom.logpmf(won, tried, *unpooled.shapes(self.priors["rate"]))[None, None]
+        return HeldOut("rows", won, scores, scores, probability=True)
 
     def predictive(self, fit: Fit, rng: np.random.Generator) -> dict[str, xr.Dataset]:
         if self.pooling == "none":
