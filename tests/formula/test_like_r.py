@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -164,3 +165,13 @@ def test_a_quasi_family_is_pointed_to_its_likelihood(table):
 def test_outcomes_copied_down_a_group_are_pointed_out(table):
     model = ecobayes.regression(table, "region ~ x + (1 | site)", family="bernoulli")
     assert "does not vary within any level of 'site'" in str(model)
+
+
+def test_a_fit_of_format_1_keeps_its_own_levels_and_answers():
+    # Saved by 0.3.0 from simulated rows: ifelse(y > 0, 'dead', 'Survived') ~ sex + plot + x:flag
+    fit = ecobayes.load(Path(__file__).parents[1] / "saved" / "regression_levels_format_1.nc")
+    assert fit.model.predictor.names == ["Intercept", "sex[M]", "sex[f]", "plot", "x:flag"]
+    assert fit.model.response.y.sum() == 28
+    assert "= dead" in str(fit)
+    rows = pd.DataFrame({"x": 1, "flag": [False, True, True], "sex": list("-fM"), "plot": "02"})
+    np.testing.assert_allclose(fit.predict(rows)["mean"], [0.3044643, 0.7171225, 0.9109929], 1e-6)
