@@ -32,8 +32,11 @@ def plain(name: object) -> str:
 
 def spellings(name: object) -> tuple[str, str, str]:
     """'Date & Time [GMT]' as 'date&time[gmt]', 'datetimegmt' and 'datetime'."""
-    bare = re.sub(r"\[.*?\]|\(.*?\)|,.*", "", str(name))
-    return plain(name), re.sub(r"[\Wº]", "", plain(name)), re.sub(r"[\Wº]", "", plain(bare))
+    written = str(name).replace("%", " percent")
+    # 'Hatched (%)' is no count, and 'Latitude (error)' no place.
+    is_derived = re.search(r"(?i)\b(percent|error|se|sd|log)\b", written)
+    bare = written if is_derived else re.sub(r"\[.*?\]|\(.*?\)|,.*", "", written)
+    return plain(name), re.sub(r"[\Wº]", "", plain(written)), re.sub(r"[\Wº]", "", plain(bare))
 
 
 def has(table: pd.DataFrame, name: object) -> bool:

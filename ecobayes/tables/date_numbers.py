@@ -19,7 +19,7 @@ LONGEST = np.array([0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 0])
 
 
 def as_numbers(column: pd.Series) -> pd.Series | None:
-    """The column's numbers, if it holds nothing else."""
+    """The column's numbers, if it holds nothing else. A spreadsheet's 0 for no date is NaN."""
     if column.dtype.kind in "bMm":
         return None
     if column.dtype.kind not in "iuf":
@@ -27,8 +27,10 @@ def as_numbers(column: pd.Series) -> pd.Series | None:
             return None
         column = values.text(column)
     numbers = pd.to_numeric(column, errors="coerce").astype(float)
-    usable = np.isfinite(numbers).sum() == column.count() > 0 and numbers.min() > 0
-    return numbers if usable else None
+    usable = (
+        np.isfinite(numbers).sum() == column.count() and numbers.min() >= 0 and numbers.max() > 0
+    )
+    return numbers.mask(numbers == 0) if usable else None
 
 
 def says_date(column: pd.Series) -> bool:

@@ -57,6 +57,8 @@ def dates(column: pd.Series, years: pd.Series | None = None, *, utc: bool = Fals
         times = column.astype("datetime64[us]")
     elif (stored := date_numbers.as_numbers(column)) is not None:
         times = _from_numbers(stored, years)
+        zero = stored.isna() & text(column).notna()
+        refuse(column, zero, "which is not a date. If it means missing, pass missing=[0].")
     elif (written := text(column)).dropna().head(1000).str.fullmatch(YEARLESS).mean() > 0.5:
         times = _from_yearless(written, years)
     else:

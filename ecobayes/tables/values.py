@@ -27,6 +27,9 @@ UNIT = (
     "[ \u00a0\u202f]?(?:%|‰|[°º] ?[CFNSEW]?|(?:[kcmµμun]?[mgl]|m?L|ha|ft|in|mi|lbs?|oz|s|sec"
     "|min|h|hrs?|days?|yrs?|years?|ppm|ppt|masl)[23²³]?(?:/\\w+)?\\.?)"
 )
+SPREADSHEET_ERRORS = ["#ref!", "#value!", "#name?", "#div/0!", "#num!", "#null!"]
+# Full-width letters and digits, as East Asian keyboards type them, and marks that cannot be seen.
+LOOKALIKES = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x200B: None, 0xFEFF: None}
 R_INTEGER_NA = -(2**31)
 MOST_LABELS = 500_000
 
@@ -47,7 +50,10 @@ def refuse(column: pd.Series, flagged: pd.Series, cause: str) -> None:
 
 def text(column: pd.Series) -> pd.Series:
     """The column as trimmed text, with the usual spellings of 'missing' as NaN."""
-    trimmed = column.astype("str").str.strip()
+    trimmed = column.astype("str")
+    if trimmed.str.contains("[\uff01-\uff5e\u200b\ufeff]").any():
+        trimmed = trimmed.str.translate(LOOKALIKES)
+    trimmed = trimmed.str.strip()
     return trimmed.mask(trimmed.str.lower().isin(MISSING_TEXT))
 
 
@@ -107,7 +113,9 @@ def _spelt(column: pd.Series) -> pd.Series:
         "or with thousands=',' if the comma separates thousands.",
     )
     first = written[unread].iloc[0]
-    refuse(column, unread, f"which is not a number. Correct it, or pass missing=[{first!r}].")
+    is_amount = re.search(r"\d", first) and not first.startswith("#")
+    advice = "leave the cell empty" if is_amount else f"pass missing=[{first!r}]"
+    refuse(column, unread, f"which is not a number. Correct it, or {advice}.")
     return values
 
 
@@ -126,7 +134,7 @@ def label(value: Any) -> Label | None:
     """
     if pd.isna(value):
         return None
-    written = " ".join(unicodedata.normalize("NFC", str(value)).split())
+    written = " ".join(unicodedata.normalize("NFC", str(value)).translate(LOOKALIKES).split())
     # pandas reads NA as missing unless told not to, but misses it after a comma and a space.
     if written != value and written in ("NA", "N/A", "NaN"):
         return None
@@ -153,7 +161,7 @@ def labels(column: pd.Series, *, known: Sequence[Label] = (), by_case: bool = Fa
     cells = seen.tolist()
     keys = [label(cell) for cell in cells]
     if missing.named_for(column) != []:
-        marks = set(MISSING_MARKS) - {str(level).lower() for level in known}
+        marks = {*MISSING_MARKS, *SPREADSHEET_ERRORS} - {str(level).lower() for level in known}
         marks -= {"-", "−", "–", "--"} if "+" in keys else set()
         keys = [None if isinstance(key, str) and key.lower() in marks else key for key in keys]
     # Of a label's spellings, the commonest comes back, so that results join to the user's table.
@@ -185,13 +193,14 @@ def labels(column: pd.Series, *, known: Sequence[Label] = (), by_case: bool = Fa
 def _refuse_twins(column: pd.Series) -> None:
     spellings: dict[str, Label] = {}
     for level in column.cat.categories:
-        twin = spellings.setdefault(" ".join(str(level).casefold().split()), level)
+        twin = spellings.setdefault(str(label(level)).casefold().rstrip(".,;"), level)
         if twin != level:
             refuse(
                 column,
                 column == level,
-                f"and also {twin!r}, which differs only by case. Spell them alike if they are "
-                "the same. If they differ, as genotypes do, make it categorical (a factor).",
+                f"and also {twin!r}, which differs only by case or a final stop. Spell them alike "
+                "if they are the same. If they differ, as genotypes do, make the column "
+                "categorical (a factor).",
             )
 
 

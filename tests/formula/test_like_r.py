@@ -128,9 +128,12 @@ def test_a_cell_that_cannot_be_estimated_is_never_predicted(table, terms, droppe
         assert all(np.isfinite(line.get_ydata()).all() for line in ax.lines)
 
 
-@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%Y", "%d %B %Y", "%Y%m%d"])
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%Y", "%d %B %Y", "%Y%m%d", "serial"])
 def test_a_date_as_a_number_counts_days(table, spelling):
-    written = table.assign(date=table.date.dt.strftime(spelling))
+    serials = (table.date - pd.Timestamp("1899-12-30")).dt.days
+    written = table.assign(
+        date=serials if spelling == "serial" else table.date.dt.strftime(spelling)
+    )
     model = ecobayes.regression(written, "y ~ as.numeric(date)")
     assert model.predictor.design[[0, 4], 1].tolist() == [18341, 18344]
     rows = inputs.read_new(pd.DataFrame({"date": ["2021-01-01"]}), model.spec, [])

@@ -81,6 +81,7 @@ def test_measurements_are_not_dates(name, column):
     ("column", "years", "message"),
     [
         (since("1970-01-01"), None, "could be 1920-"),
+        (since("1899-12-30").mask(YEARS == 1993, 0), None, r"row 3.*missing=\[0\]"),
         (spelt("%d-%b"), None, "no year"),
         (pd.Series([4.05, 5.06]), YEARS[:2], "day or the month"),
         (pd.Series(["29-Feb", "1-Mar"]), YEARS[:2], "not a date in its 'year'"),

@@ -65,6 +65,9 @@ def test_a_real_code_reaches_the_rates():
         (("01", "02", "10"), ["g[02]", "g[10]"]),
         (("0", "2", "10"), ["g"]),
         (("-", "f", "m"), ["g[m]"]),
+        (("#REF!", "f", "m"), ["g[m]"]),
+        (("f", "ｆ", "m"), ["g[m]"]),
+        (("１", "2.5", "３．５"), ["g"]),
         (("+", "-", "-"), ["g[+]"]),
         (("none", "some", "total"), ["g[some]", "g[total]"]),
         (("1A", "1B", "2A"), ["g[1B]", "g[2A]"]),
@@ -171,6 +174,16 @@ def test_a_word_alone_makes_no_total():
 def test_a_header_is_found_under_its_units(header, patterns):
     table = pd.DataFrame({header: [1.0], "Latitude error [m]": [1.0]})
     assert columns.matching(table, patterns) == [header]
+
+
+def test_a_percentage_is_not_taken_for_the_count_that_it_is_named_after():
+    with pytest.raises(DataError, match="No column is recognised as the successes"):
+        ecobayes.rates(pd.DataFrame({"Hatched (%)": [40, 55, 60], "eggs": [120, 90, 200]}))
+
+
+def test_a_stray_stop_makes_no_new_level(plots):
+    with pytest.raises(DataError, match="final stop"):
+        names(spelt(plots, "north", "north.", "south"))
 
 
 @pytest.mark.parametrize("empty", [np.nan, " ", "N/A"])

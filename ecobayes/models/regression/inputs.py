@@ -75,10 +75,12 @@ def _read_column(column: pd.Series, name: str, ways: set[Use]) -> pd.Series:
 
 
 def _gives_days(column: pd.Series) -> bool:
-    """Whether as.numeric() has dates to convert. Serial numbers count days already."""
+    """Whether as.numeric() has dates to convert."""
     if (stored := date_numbers.as_numbers(column)) is None:
         return dates.is_dates(column)
-    return bool(date_numbers.run_together(stored, date_numbers.says_date(column)))
+    named = date_numbers.says_date(column)
+    is_serial = len(date_numbers.elapsed(stored, None, named)) == 1
+    return is_serial or bool(date_numbers.run_together(stored, named))
 
 
 def _holds_dates(column: pd.Series) -> bool:
