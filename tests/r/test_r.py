@@ -1,6 +1,8 @@
 """Real R, through reticulate."""
 
+import ast
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -27,8 +29,46 @@ def rscript(tmp_path):
 
 
 @pytest.mark.xdist_group("last")
-def test_all_four_models(rscript):
-    rscript(ROOT / "tests" / "r" / "models.R")
+@pytest.mark.parametrize("script", ["models.R", "habits.R"])
+def test_a_script(rscript, script):
+    rscript(ROOT / "tests" / "r" / script)
+
+
+@pytest.mark.xdist_group("last")
+def test_the_examples_of_the_readme_and_the_manual(rscript, tmp_path):
+    def blocks(page, language):
+        text = (ROOT / page).read_text(encoding="utf-8")
+        return "\n".join(re.findall(f"```{language}\n(.*?)```", text, re.DOTALL))
+
+    lines = [in_r(statement) for statement in ast.parse(blocks("README.md", "python")).body]
+    lines += [line for line in blocks("docs/r.md", "r").splitlines() if "virtualenv" not in line]
+    (tmp_path / "examples.R").write_text("\n".join(lines), encoding="utf-8")
+    rscript("examples.R")
+    assert (tmp_path / "flowering.html").exists()
+
+
+def in_r(node):
+    """Python's calls, as an R user would type them."""
+    match node:
+        case ast.Import(names=[module]):
+            return f"{module.asname or module.name} <- reticulate::import('{module.name}')"
+        case ast.Assign(targets=[ast.Tuple(elts=names)], value=ast.Tuple(elts=values)):
+            return "; ".join(f"{n.id} <- {in_r(v)}" for n, v in zip(names, values, strict=True))
+        case ast.Assign(targets=[name]):
+            return f"{name.id} <- {in_r(node.value)}"
+        case ast.Expr():
+            return in_r(node.value)
+        case ast.Attribute():
+            return f"{in_r(node.value)}${node.attr}"
+        case ast.Call():
+            return f"{in_r(node.func)}({', '.join(map(in_r, [*node.args, *node.keywords]))})"
+        case ast.keyword():
+            return f"{node.arg} = {in_r(node.value)}"
+        case ast.List() | ast.Tuple():
+            return f"c({', '.join(map(in_r, node.elts))})"
+        case ast.Constant(value=bool()):
+            return str(node.value).upper()
+    return ast.unparse(node)
 
 
 @pytest.mark.xdist_group("last")
@@ -36,5 +76,5 @@ def test_the_vignette_knits_with_its_figures(rscript, tmp_path):
     shutil.copy(ROOT / "vignettes" / "from_r.Rmd", tmp_path)
     rscript("-e", "knitr::opts_chunk$set(error = FALSE); knitr::knit('from_r.Rmd')")
     figures = list((tmp_path / "figure").glob("*.png"))
-    assert figures
+    assert len(figures) == 2
     assert all(figure.name in (tmp_path / "from_r.md").read_text() for figure in figures)
