@@ -54,7 +54,6 @@ class Model(ABC):
 
     kind: ClassVar[str]
     method: ClassVar[str]  # a sentence for a methods section
-    own_sampler: ClassVar[str] = ""  # a phrase for it, if the fast way is not NUTS
     # What shows where animals were, which a report leaves out unless asked.
     sensitive_tables: ClassVar[tuple[str, ...]] = ()
     sensitive_plots: ClassVar[tuple[str, ...]] = ()

@@ -83,7 +83,8 @@ for (class in c(FIT, "ecobayes.models.model.Model", "ecobayes.r.calls.Module")) 
 registerS3method("py_to_r", "ecobayes.r.calls.Function", function(x) converting(x), asNamespace("reticulate"))
 .S3method("summary", FIT, function(object, ...) object$summary(...))
 .S3method("plot", FIT, function(x, y = NULL, ...) draw(if (is.null(y)) x$plot(...) else x$plot(y, ...)))
-registerS3method("predict", FIT, envir = asNamespace("stats"), function(object, newdata = NULL, ...) {
+registerS3method("predict", FIT, envir = asNamespace("stats"), function(object, newdata = NULL, type = "response", ...) {
+  if (!identical(type, "response")) stop("predict gives the expected response: type must be \"response\".", call. = FALSE)
   if (is.null(newdata)) object$predict(...) else object$predict(newdata, ...)
 })
 .S3method("print", "ecobayes.figure", function(x, ...) draw(x))

@@ -61,6 +61,7 @@ stopifnot(
   summary(fit)$parameter[-1] == c("z", "f[a]", "f[c]"),
   abs(summary(fit)$mean - coef(usual)) < 0.2 * sqrt(diag(vcov(usual))),
   identical(summary(fit, prob = 0.5), fit$summary(prob = 0.5)),
+  abs(predict(fit, type = "response")$mean / fitted(usual) - 1) < 0.02,
   identical(row.names(predict(fit)), names(fitted(usual))),
   identical(row.names(predict(fit, newdata = some[c(9, 4), ])), row.names(some)[c(9, 4)])
 )
@@ -75,6 +76,8 @@ fails(ecobayes$regression(plots, count ~ x, family = quasipoisson), "quasipoisso
 series <- data.frame(year = 1990:2019, count = rpois(30, 5))
 stopifnot(ecobayes$changepoint(series, family = poisson)$spec$family == "poisson")
 fails(ecobayes$changepoint(series, family = poisson("sqrt")), "no sqrt link")
+
+fails(predict(fit, type = "terms"), "expected response")
 
 # Messages use the row names, whether numbers or text.
 some$count[some$x == max(some$x)] <- -1

@@ -24,7 +24,8 @@ gappy$high[3] <- NA
 gappy$year[4] <- NA
 model <- ecobayes$changepoint(gappy, covariates = "high", priors = list(slope = "normal(0, 2)"))
 fit <- model$fit(draws = 1000, seed = 1)
-stopifnot(nrow(fit$predict()) == nrow(flowering) - 4)
+stopifnot(nrow(predict(fit)) == nrow(flowering) - 4)
+stopifnot(identical(row.names(predict(fit, gappy[c(9, 7), ])), c("9", "7")))
 stopifnot(grepl("A break is supported", paste(capture.output(print(fit)), collapse = " ")))
 every_table(fit, "sites", "years", "shapes")
 stopifnot(is.na(fit$predict(data.frame(year = c(2000L, NA)))$mean) == c(FALSE, TRUE))
@@ -53,7 +54,7 @@ plots <- ecobayes$simulate$regression(80, 8, seed = 1)
 plots$site <- factor(plots$site)
 plots$x[1] <- NA
 fit <- ecobayes$regression(plots, "y ~ x + (1 | site)")$fit(seed = 1)
-stopifnot(nrow(fit$predict()) == 79)
+stopifnot(identical(row.names(predict(fit)), row.names(plots)[-1]))
 every_table(fit, "groups")
 stopifnot(identical(ecobayes$regression(plots, y ~ x + (1 | site))$title(), fit$model$title()))
 
