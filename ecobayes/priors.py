@@ -93,6 +93,25 @@ class Prior:
         """The bounds, if the domain makes them narrower than the distribution's own."""
         return None if self.bounds == self.support else self.bounds
 
+    @property
+    def form(self) -> tuple[float, ...]:
+        """(a, b, c, logged, m, s, nu): every density is x^a (1 - x)^b exp(-c x), times a Student-t
+        in (x - m) / s, or in log(x) if `logged`."""
+        first, last, flat, normal = self.arguments[0], self.arguments[-1], math.inf, 1e15
+        return {
+            "normal": (0, 0, 0, 0, first, last, normal),
+            "student_t": (0, 0, 0, 0, *self.arguments[1:], first),
+            "cauchy": (0, 0, 0, 0, first, last, 1),
+            "uniform": (0, 0, 0, 0, 0, flat, 1),
+            "half_normal": (0, 0, 0, 0, 0, first, normal),
+            "half_cauchy": (0, 0, 0, 0, 0, first, 1),
+            "exponential": (0, 0, first, 0, 0, flat, 1),
+            "gamma": (first - 1, 0, last, 0, 0, flat, 1),
+            "lognormal": (-1, 0, 0, 1, first, last, normal),
+            "beta": (first - 1, last - 1, 0, 0, 0, flat, 1),
+            "pareto": (-last - 1, 0, 0, 0, 0, flat, 1),
+        }[self.name]
+
     def quantile(self, share: Any) -> Any:
         if self.fixed:
             return np.full(np.shape(share), self.arguments[0])

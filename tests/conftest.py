@@ -35,3 +35,20 @@ def close_figures():
     from matplotlib import pyplot as plt
 
     plt.close("all")
+
+
+@pytest.fixture
+def compilations(monkeypatch):
+    """How much code the models need beyond that of the first."""
+    from ecobayes.sampling import cache
+
+    def count(models):
+        wanted, load = [], cache.load
+        monkeypatch.setattr(cache, "load", lambda *call: (wanted.append(call[:2]), load(*call)))
+        models[0].target()
+        first = set(wanted)
+        for model in models[1:]:
+            model.target()
+        return len(set(wanted) - first)
+
+    return count

@@ -17,7 +17,7 @@ import xarray as xr
 
 import ecobayes
 from ecobayes.sampling import cache
-from ecobayes.sampling.compiled import Compiled
+from ecobayes.sampling.target import Callback
 
 pytestmark = pytest.mark.xdist_group("faults")
 
@@ -58,28 +58,27 @@ def test_a_save_that_stops_half_way_leaves_the_old_file_whole(fault, tmp_path):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_cache_write_that_stops_half_way_is_never_read(fault, tmp_path, monkeypatch):
-    monkeypatch.setenv("ECOBAYES_CACHE", str(tmp_path))
-    code = f"from ecobayes.sampling import cache\n{FAULTS[fault]}"
+def test_a_cache_write_that_stops_half_way_is_never_read(fault, tmp_path):
+    code = f"import pathlib\nfrom ecobayes.sampling import cache\n{FAULTS[fault]}"
     process = start(
-        code + "print(len(cache.cached('none', 'key', lambda: 'x' * 50_000)))", tmp_path
+        code + "cache.write(pathlib.Path('entry'), bytes(50_000)); print('on')", tmp_path
     )
-    assert process.communicate()[0] == ("" if fault == "kill" else "50000\n")
+    assert process.communicate()[0] == ("" if fault == "kill" else "on\n")
     assert process.returncode == (-signal.SIGXFSZ if fault == "kill" else 0)
-    assert cache.cached("none", "key", lambda: "rebuilt") == "rebuilt"
+    assert cache.read(tmp_path / "entry") is None
 
 
 def test_two_processes_compile_at_once_and_a_third_uses_their_code(tmp_path):
     code = """
 import sys
 fit = ecobayes.regression(ecobayes.simulate.regression(seed=1), 'y ~ x').fit(seed=1)
-print(fit.posterior['x'].values.sum(), 'pymc' in sys.modules)
+print(fit.posterior['x'].values.sum(), 'pytensor' in sys.modules)
 """
     rivals = [start(code, tmp_path, ECOBAYES_CACHE=str(tmp_path)) for _ in range(2)]
     outputs = [process.communicate()[0].split() for process in rivals]
     outputs.append(start(code, tmp_path, ECOBAYES_CACHE=str(tmp_path)).communicate()[0].split())
     assert outputs == [[outputs[0][0], compiled] for compiled in ("True", "True", "False")]
-    assert len(list((tmp_path / "compiled").iterdir())) == 1
+    assert len(list((tmp_path / "compiled").iterdir())) == 3  # kernel, likelihood, expansion
 
 
 def test_many_fits_resume_after_a_kill(tmp_path):
@@ -103,7 +102,7 @@ def test_many_fits_resume_after_a_kill(tmp_path):
 def test_finished_fits_leave_nothing_behind():
     def alive():
         gc.collect()
-        kinds = (ecobayes.Model, xr.DataTree, Compiled)
+        kinds = (ecobayes.Model, xr.DataTree, Callback)
         return sum(issubclass(type(thing), kinds) for thing in gc.get_objects())
 
     before = alive()
@@ -117,7 +116,7 @@ def test_finished_fits_leave_nothing_behind():
 @pytest.mark.parametrize("asked", [{"draws": 1e9}, {"tune": 1e9}, {"chains": 1e9}])
 def test_draws_that_cannot_fit_in_memory_are_refused_before_any_work(kind, asked, monkeypatch):
     model = examples.model(kind)
-    monkeypatch.setattr(type(model), "density", None)
+    monkeypatch.setattr(type(model), "sampler", None)
     with pytest.raises(ValueError, match=r"would not fit in memory.*Reduce"):
         model.fit(**asked)
 

@@ -5,14 +5,19 @@ from abc import abstractmethod
 import numpy as np
 import xarray as xr
 
+from ecobayes.families.links import LINKS
 from ecobayes.families.response import Response
 from ecobayes.maths import Array
 from ecobayes.models.model import Model
 from ecobayes.names import SAMPLE, stored
+from ecobayes.priors import REAL
 from ecobayes.results import checks, held_out, predictive, summaries
 from ecobayes.results.fit import Fit
 from ecobayes.results.prediction import Prediction
+from ecobayes.sampling.effort import Effort
 from ecobayes.terms.predictor import Predictor
+
+MOST_LOW_RANK_EFFECTS = 200
 
 
 class LinearModel(Model):
@@ -30,6 +35,26 @@ class LinearModel(Model):
 
     def effects(self) -> int:
         return self.predictor.effects
+
+    def order(self) -> Array:
+        """The rows sorted, so that the order in which they came cannot change a draw."""
+        response = self.response
+        return np.lexsort([*self.predictor.columns(), response.y, *response.known.values()][::-1])
+
+    def level(self) -> float:
+        """About the response's mean, on the link's scale."""
+        return float(LINKS[self.response.link].forward(self.response.rough_means().mean()))
+
+    def effort(self) -> Effort:
+        predictor, priors = self.predictor, self.priors
+        groupings = predictor.groupings
+        # A bound that binds leaves correlation. Low-rank adaptation is slow with many effects.
+        bounded = any(priors[n].user and priors[n].bounds != REAL for n in predictor.names)
+        low_rank = bounded and predictor.effects <= MOST_LOW_RANK_EFFECTS
+        # An SD or correlation among few groups has a skewed posterior, which needs small steps.
+        few = any(len(g.levels) < 6 * len(g.terms) for g in groupings)
+        target = 0.95 if few else 0.9 if groupings else 0.8
+        return Effort(target_accept=target, adaptation="low_rank" if low_rank else "diag")
 
     def groups(self, draws: dict[str, Array]) -> dict[str, xr.Dataset]:
         names, effects = list(self.predictor.names), {}

@@ -90,6 +90,12 @@ class Model(ABC):
 
         return Compiled(self.density())  # type: ignore[attr-defined]
 
+    def sampler(self) -> Callable[..., tuple[dict[str, Array], xr.Dataset]]:
+        """nutpie, bound to the target."""
+        with uncollected():
+            from ecobayes.sampling.native import nuts
+        return partial(nuts.sample, self.target())
+
     def named(self, results: dict[str, Array]) -> dict[str, Array]:
         """The target's results, by chain and draw, under the PyMC model's names."""
         return results
@@ -287,11 +293,9 @@ class Model(ABC):
             return assemble(self, groups, notes, {"seed": seed, "chains": chains, "draws": draws})
         with uncollected():
             import arviz_stats  # noqa: F401  (every fit is checked with it)
-
-            from ecobayes.sampling import nuts
         with single_threaded(), showing(progress) as progress:
             if backend == "compiled":
-                sample, named = partial(nuts.sample, self.target()), self.named
+                sample, named = self.sampler(), self.named
             else:
                 sample, named = partial(plain.sample, self.to_pymc(), self.start()), dict  # type: ignore[assignment]
             for retries_left in (2, 1, 0):

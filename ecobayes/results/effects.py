@@ -14,6 +14,7 @@ from ecobayes.results.summaries import intervals, pooled
 from ecobayes.terms.group import Grouping
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -30,7 +31,9 @@ def groups_table(groupings: Sequence[Grouping], fit: xr.DataTree, prob: float) -
     return pd.concat(tables or [pd.DataFrame(columns=columns)], ignore_index=True)[columns]
 
 
-def groups_figure(groupings: Sequence[Grouping], scale: str, fit: xr.DataTree) -> "Figure":
+def groups_figure(
+    groupings: Sequence[Grouping], scale: str, fit: xr.DataTree, ax: "Axes | None" = None
+) -> "Figure":
     from ecobayes.results import drawing
 
     table = groups_table(groupings, fit, 0.95)
@@ -38,7 +41,9 @@ def groups_figure(groupings: Sequence[Grouping], scale: str, fit: xr.DataTree) -
         raise ValueError("This model has no group effects to draw.")
     parts = table.groupby(["group", "parameter"], sort=False)
     longest = min(parts.size().max(), drawing.MOST_LABELS)
-    figure, axes = drawing.panels(len(parts), columns=3, size=(4.5, max(3, 1 + 0.16 * longest)))
+    figure, axes = drawing.panels(
+        len(parts), ax=ax, columns=3, size=(4.5, max(3, 1 + 0.16 * longest))
+    )
     for ax, ((group, term), part) in zip(axes, parts, strict=True):
         drawing.ranked(ax, part, part["level"], group)
         ax.axvline(0, color=drawing.DATA, linewidth=0.8, linestyle=":")

@@ -6,18 +6,28 @@ import hashlib
 import pickle
 import re
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from ecobayes.files import cache_folder, replacing
 from ecobayes.sampling import progress
+from ecobayes.sampling.memory import uncollected
 from ecobayes.sampling.native import loading
+from ecobayes.sampling.target import CompileError
 
-LIBRARIES = ("pymc", "pytensor", "numba", "llvmlite", "numpy", "scipy")
+LIBRARIES = ("pymc", "pytensor", "numba", "llvmlite", "numpy", "scipy", "nutpie")
 ROOT = Path(__file__).parents[2]
 IMPORT = re.compile(r"^from (ecobayes[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+type Build = Callable[[], tuple[list[Any], Any]]  # portable callbacks, and details that pickle
+# Takes their addresses, the details, and whether they are new. Returns whether to keep new ones.
+type Attach = Callable[[Sequence[int], Any, bool], bool]
+
+_loaded: dict[tuple[str, str], Any] = {}
+_lock = threading.Lock()
 
 
 def _sources(module: str, found: dict[str, str]) -> dict[str, str]:
@@ -32,28 +42,51 @@ def _sources(module: str, found: dict[str, str]) -> dict[str, str]:
 
 
 @functools.cache
-def _fingerprint(graph: str) -> str:
-    """All that could change a graph's machine code, apart from its structure."""
-    sources = _sources(graph, {})
-    for module in ("graph", "compiled", "native.callbacks"):
-        _sources(f"ecobayes.sampling.{module}", sources)
+def _fingerprint(module: str) -> str:
+    """All that could change a module's machine code, apart from its structure."""
+    sources = _sources(module, {})
+    for shared in ("graph", "likelihood", "native.graphs"):
+        _sources(f"ecobayes.sampling.{shared}", sources)
     return repr((sources, sys.version, loading.processor(), [version(name) for name in LIBRARIES]))
 
 
-def cached(graph: str, signature: str, build: Callable[[], Any]) -> Any:
-    """What `build` returned before, unless that entry is missing or damaged."""
-    key = hashlib.sha256((_fingerprint(graph) + signature).encode()).hexdigest()
-    path = cache_folder() / "compiled" / key
+def load(module: str, signature: str, build: Build, attach: Attach) -> None:
+    """Hand `attach` the callbacks that `build` compiles: from this process, the disk, or anew."""
+    with _lock, uncollected():
+        try:
+            if loaded := _loaded.get((module, signature)):
+                attach(loaded[0], loaded[1], False)
+                return
+            key = hashlib.sha256((_fingerprint(module) + signature).encode()).hexdigest()
+            path = cache_folder() / "compiled" / key
+            if new := (payload := read(path)) is None:
+                progress.say("Compiling this kind of model. Later fits will start at once.")
+                payload = pickle.dumps(build())
+            callbacks, details = pickle.loads(payload)
+            addresses, owners = zip(*map(loading.load, callbacks), strict=True)
+            if attach(addresses, details, new):
+                write(path, payload)
+            _loaded[module, signature] = addresses, details, owners
+        except (CompileError, MemoryError):
+            raise
+        except Exception as error:  # PyTensor, numba and LLVM fail under many types
+            cause = f"{type(error).__name__}: {str(error).strip()[:200]}"
+            raise CompileError(f"The model could not be compiled or loaded ({cause}).") from error
+
+
+def read(path: Path) -> bytes | None:
+    """An entry, unless it is missing or damaged."""
     with contextlib.suppress(OSError):
         entry = path.read_bytes()
         if entry[:32] == hashlib.sha256(entry[32:]).digest():
-            return pickle.loads(entry[32:])
-    progress.say("Compiling this kind of model. Later fits will start at once.")
-    payload = pickle.dumps(build())
+            return entry[32:]
+    return None
+
+
+def write(path: Path, payload: bytes) -> None:
     # A full or read-only cache costs time, and nothing else.
     with contextlib.suppress(OSError):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with replacing(path) as temporary:
             temporary.chmod(0o600)
             temporary.write_bytes(hashlib.sha256(payload).digest() + payload)
-    return pickle.loads(payload)

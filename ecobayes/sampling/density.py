@@ -8,6 +8,7 @@ import numpy as np
 
 from ecobayes.maths import Array
 from ecobayes.priors import Prior
+from ecobayes.sampling.target import as_inputs
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,7 @@ class Density:
         given = dict(self.data) | {f"{name}_bend": table for name, table in self.bends.items()}
         for name, prior in self.priors.items():
             given |= {f"{name}_prior_{i}": float(a) for i, a in enumerate(prior.arguments)}
-        arrays = {name: np.asarray(value) for name, value in given.items()}
-        return {
-            name: np.asarray(array, "float64" if array.dtype.kind == "f" else "int32", order="C")
-            for name, array in arrays.items()
-        }
+        return as_inputs(given)
 
     def free_start(self) -> dict[str, Array]:
         """The start, unconstrained but not bent, in the order of the sampler's vector."""

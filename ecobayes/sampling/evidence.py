@@ -6,14 +6,14 @@ import numpy as np
 from scipy import optimize, special, stats
 
 from ecobayes.maths import Array
-from ecobayes.sampling.compiled import Compiled
+from ecobayes.sampling.target import Target
 
 STEP = 1e-3
 POINTS = 128
 TAIL = 4  # degrees of freedom of the proposal: log SDs have long tails
 
 
-def _curvature(compiled: Compiled, point: Array, size: int) -> Array:
+def curvature(compiled: Target, point: Array, size: int) -> Array:
     """Minus the Hessian in the first `size` variables."""
     slope = compiled.logp(point)[1]
     rows = np.array(
@@ -22,7 +22,9 @@ def _curvature(compiled: Compiled, point: Array, size: int) -> Array:
     return (rows[:, :size] + rows[:, :size].T) / (2 * STEP)
 
 
-def peak(compiled: Compiled, start: Array, free: int | None = None) -> tuple[Array, float]:
+def peak(
+    compiled: Target, start: Array, free: int | None = None, steps: int = 40
+) -> tuple[Array, float]:
     """The highest point, and its log density, moving only the first `free` variables."""
     size = len(start[:free])
     if not size:
@@ -37,9 +39,9 @@ def peak(compiled: Compiled, start: Array, free: int | None = None) -> tuple[Arr
         cost,
         start[:size],
         jac=True,
-        hess=lambda moved: _curvature(compiled, np.r_[moved, start[size:]], size),
+        hess=lambda moved: curvature(compiled, np.r_[moved, start[size:]], size),
         method="trust-exact",
-        options={"gtol": 0.05, "maxiter": 40, "max_trust_radius": 3.0},
+        options={"gtol": 0.05, "maxiter": steps, "max_trust_radius": 3.0},
     )
     return np.r_[found.x, start[size:]], -float(found.fun)
 
@@ -53,12 +55,12 @@ def _proposal(size: int) -> tuple[Array, Array]:
     return points, stats.t.logpdf(points, TAIL).sum(axis=1)
 
 
-def log_integral(compiled: Compiled, top: Array, free: int | None = None) -> float:
+def log_integral(compiled: Target, top: Array, free: int | None = None) -> float:
     """The log integral over the first `free` variables, by importance sampling about the peak."""
     size = len(top[:free])
     if not size:
         return compiled.logp(top)[0]
-    precision, directions = np.linalg.eigh(_curvature(compiled, top, size))
+    precision, directions = np.linalg.eigh(curvature(compiled, top, size))
     widths = np.maximum(precision, 0.25) ** -0.5
     points, log_proposal = _proposal(size)
     steps = points @ (directions * widths) @ directions.T @ np.eye(size, len(top))

@@ -1,7 +1,8 @@
 """Fixed effects: a coefficient for each column."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ecobayes.families.links import LINKS
 from ecobayes.maths import Array, Tensor
 from ecobayes.names import INTERCEPT, stored
 from ecobayes.priors import Prior
+from ecobayes.terms.form import Block, Form, Special
 from ecobayes.terms.term import AtRows, Lookup, rounded, spread
 
 PRIOR_WIDTH = 2.5
@@ -70,6 +72,37 @@ class Fixed:
         if centred:
             pm.Deterministic(stored(first), pt.dot(uncentring[0], coefficients))
         return pt.dot(self.design @ uncentring, coefficients)
+
+    def form(self, priors: Mapping[str, Prior]) -> Form:
+        size, uncentring = len(self.names), self.uncentring(priors)
+        means, sds, special = np.zeros(size), np.zeros(size), {}
+        for j, name in enumerate(self.names):
+            prior, link = priors[name], self.intercept_link if j == 0 else "identity"
+            if prior.name == "normal" and link == "identity":
+                means[j], sds[j] = prior.arguments
+                continue
+            low, means[j], high = LINKS[link].forward(prior.landmark(np.array([0.16, 0.5, 0.84])))
+            if not prior.fixed:
+                # Its tails may be long, so the normal that stands in for it is a wide one.
+                sds[j] = high - low
+                special[j] = Special(prior, link, means[j], sds[j])
+        design = self.design @ uncentring
+        normal = [j for j in range(size) if j not in special]  # one that is held moves nothing
+        # Orthogonal columns keep their digits when they are squared.
+        triangle = np.linalg.qr(design[:, normal] * sds[normal], mode="r")
+        basis = np.eye(size)[:, [*special, *normal]] * sds[:, None]
+        basis[:, len(special) :] = basis[:, len(special) :] @ np.linalg.svd(triangle)[2].T
+
+        def report(scalars: Mapping[str, Array], effects: Sequence[Array]) -> dict[str, Array]:
+            coefficients = uncentring @ (means + effects[0] @ basis.T).T
+            coefficients[0] = LINKS[self.intercept_link].inverse(coefficients[0])
+            return dict(zip(self.names, coefficients, strict=True))
+
+        block = Block(basis.shape[1], design @ basis, special=dict(enumerate(special.values())))
+        return Form([block], {}, report, design @ means)
+
+    def take(self, rows: Array) -> Self:
+        return replace(self, design=self.design[rows])
 
     def draws(self, lookup: Lookup, rng: np.random.Generator) -> AtRows:
         coefficients = np.column_stack([lookup(name) for name in self.names])

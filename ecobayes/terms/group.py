@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from ecobayes.maths import Array, Tensor, maths
 from ecobayes.messages import count, listing, warn
 from ecobayes.names import INTERCEPT, stored
 from ecobayes.priors import POSITIVE, Prior
+from ecobayes.terms.form import CORRELATION, REMAINDER, VALUE, Block, Form, Product
 from ecobayes.terms.term import AtRows, Lookup, rounded, spread
 
 PRIOR_WIDTH = 1.25
@@ -135,6 +136,44 @@ class Grouping:
                 pm.Deterministic(stored(name), value)
         effects = factor @ pt.stack(z)
         return [effects[j] for j in range(len(z))]
+
+    def form(self, priors: Mapping[str, Prior]) -> Form:
+        sds, uncentring = self.named("sd"), self.uncentring(priors)
+        partials = {place: name for name, place in self.correlations.items()}
+        values = self.values @ uncentring * (self.codes >= 0)[:, None]
+
+        def entry(i: int, j: int) -> Product:
+            """Of the covariance's Cholesky factor."""
+            left = [(partials[i, k], REMAINDER) for k in range(j) if (i, k) in partials]
+            return [(sds[i], VALUE), *left, *([(partials[i, j], CORRELATION)] if j < i else [])]
+
+        def report(scalars: Mapping[str, Array], effects: Sequence[Array]) -> dict[str, Array]:
+            if not partials:
+                return dict(zip(self.named("effect"), effects, strict=True))
+            own = (
+                np.column_stack([scalars[n] for n in names]) for names in (sds, self.correlations)
+            )
+            named = self.covariance_parameters(uncentring @ self.cholesky(*own))
+            moved = np.tensordot(uncentring, np.array(effects), 1)
+            return named | dict(zip(self.named("effect"), moved, strict=True))
+
+        blocks = [
+            Block(
+                len(self.levels),
+                values[:, i],
+                self.codes.clip(0),
+                entry(i, i),
+                [(j, entry(i, j)) for j in range(i) if (i, j) in partials],
+            )
+            for i in range(len(sds))
+        ]
+        scalars = {name: priors[name] for name in sds}
+        return Form(
+            blocks, scalars | dict(zip(self.correlations, self.partial_priors, strict=True)), report
+        )
+
+    def take(self, rows: Array) -> Self:
+        return replace(self, codes=self.codes[rows], values=self.values[rows])
 
     def effects(self, lookup: Lookup, rng: np.random.Generator) -> list[Array]:
         """(sample, code) for each term: the known levels, the new ones, then zeros for code -1."""

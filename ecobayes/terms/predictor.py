@@ -14,7 +14,7 @@ from ecobayes.terms.term import AtRows, Lookup, Term
 
 @dataclass(frozen=True)
 class Predictor:
-    """A `Term` itself, made of others. A model may have any number of predictors."""
+    """A model may have any number of these."""
 
     terms: Sequence[Term]
     offset: Array  # by row
@@ -45,6 +45,15 @@ class Predictor:
 
     def declare(self, priors: Mapping[str, Prior]) -> Tensor:
         return sum(term.declare(priors) for term in self.terms) + self.offset
+
+    def take(self, rows: Array) -> "Predictor":
+        return Predictor([term.take(rows) for term in self.terms], self.offset[rows])
+
+    def columns(self) -> list[Array]:
+        """Those that tell the rows apart, with the finest grouping's first."""
+        groupings = sorted(self.groupings, key=lambda grouping: -len(grouping.levels))
+        slopes = [column for grouping in groupings for column in grouping.values.T]
+        return [*(grouping.codes for grouping in groupings), *slopes, *self.design.T, self.offset]
 
     def draws(self, lookup: Lookup, rng: np.random.Generator) -> AtRows:
         parts = [term.draws(lookup, rng) for term in self.terms]

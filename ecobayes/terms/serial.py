@@ -8,6 +8,7 @@ import numpy as np
 
 from ecobayes.maths import Array, Tensor
 from ecobayes.priors import Prior
+from ecobayes.terms.form import Form
 from ecobayes.terms.group import Grouping
 
 AUTOCORRELATION = Prior("normal", (0.0, 0.25), (-1.0, 1.0))
@@ -30,6 +31,9 @@ class Serial(Grouping):
 
     def default_priors(self, centre: float, scale: float) -> dict[str, Prior]:
         return super().default_priors(centre, scale) | {self.autocorrelation: AUTOCORRELATION}
+
+    def form(self, priors: Mapping[str, Prior]) -> Form:
+        raise NotImplementedError("Serial effects are sampled by the change point's own form.")
 
     def scaled(self, z: Sequence[Tensor], priors: Mapping[str, Prior]) -> list[Tensor]:
         import pytensor.tensor as pt

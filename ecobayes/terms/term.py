@@ -1,12 +1,13 @@
 """What every term of a linear predictor supplies."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from ecobayes.maths import Array, Tensor
 from ecobayes.priors import Prior
+from ecobayes.terms.form import Form
 
 type Lookup = Callable[[str], Array]  # a parameter's draws, with the chains laid end to end
 type AtRows = Callable[[Any], Array]  # (sample, row) values, at a slice or an index of the rows
@@ -20,6 +21,12 @@ class Term(Protocol):
 
     def declare(self, priors: Mapping[str, Prior]) -> Tensor:
         """Add the term's variables to the PyMC model in context. Returns its value by row."""
+
+    def form(self, priors: Mapping[str, Prior]) -> Form:
+        """The same, as numbers for the fast sampler."""
+
+    def take(self, rows: Array) -> Self:
+        """The term at these of its rows."""
 
     def draws(self, lookup: Lookup, rng: np.random.Generator) -> AtRows:
         """Its posterior. A level that the fit has not seen is drawn once, from the population."""

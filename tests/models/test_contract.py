@@ -1,6 +1,7 @@
 """What every model promises."""
 
 import dataclasses
+import functools
 import pickle
 from pathlib import Path
 
@@ -10,19 +11,28 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from densities import assert_right_gradient
 from matplotlib.figure import Figure
+from pytensor.graph.traversal import ancestors
+from scipy import stats
 
 import ecobayes
+from ecobayes import Fit
 from ecobayes.results.fit import KINDS
 from ecobayes.results.summaries import pooled
-from ecobayes.sampling.compiled import Compiled
 
 SAVED = Path(__file__).parents[1] / "saved"
 SUMMARY = ["parameter", "mean", "sd", "lower", "median", "upper", "ess", "r_hat"]
+PYTHON = {"mode": "FAST_COMPILE"}
 
 pytestmark = pytest.mark.parametrize(
     "kind", [pytest.param(kind, marks=pytest.mark.xdist_group(kind)) for kind in KINDS]
 )
+
+
+@functools.cache
+def with_predictive(kind):
+    return examples.fit(kind).with_predictive()
 
 
 def tables(fit):
@@ -88,9 +98,10 @@ def test_every_figure_draws(kind):
 
 
 def test_arviz_can_cross_validate_and_check(kind):
-    full = examples.fit(kind).with_predictive()
+    full = with_predictive(kind)
     assert {"log_likelihood", "prior", "prior_predictive", "posterior_predictive"} <= set(full)
     assert np.isfinite(az.loo(full).elpd)
+    assert len(az.psense_summary(full)) == len(full.summary())
     az.plot_ppc_dist(full, kind="ecdf", num_samples=5)
     assert "log_likelihood" not in examples.fit(kind)
 
@@ -113,54 +124,95 @@ def test_a_format_1_file_still_opens_whole(kind):
     assert isinstance(fit.plot(), Figure)
 
 
-def test_the_fast_path_is_the_pymc_model(kind):
-    model = examples.model(kind)
-    density, pymc_model = model.density(), model.to_pymc()
-    compiled = Compiled(density)
-    point = compiled.start + np.random.default_rng(0).normal(0, 0.2, compiled.start.size)
-    values, at, stretch = {}, 0, 0.0
-    for name, start in density.free_start().items():
-        values[name] = point[at : at + start.size].reshape(start.shape)
-        if name in density.bends:
-            step = 1e-5 * (np.arange(point.size) == at)
-            around = compiled.results(np.array([point - step, point, point + step]))[name]
-            below, values[name], above = density.priors[name].unconstrain(around)
-            stretch += np.log((above - below) / 2e-5)
-        at += start.size
-    values |= {name: np.zeros(shape) for name, shape in density.afterwards.items()}
-    inputs = {pymc_model.rvs_to_values[pymc_model[name]].name: v for name, v in values.items()}
-    expected = pymc_model.compile_logp(mode="FAST_COMPILE")(inputs)
-    at_zero = -0.5 * np.log(2 * np.pi) * compiled.size_afterwards
-    logp, gradient = compiled.logp(point)
-    assert logp + at_zero == pytest.approx(float(expected) + stretch, rel=1e-9, abs=1e-7)
-    for i, step in enumerate(1e-5 * np.eye(point.size)[:12]):
-        slope = (compiled.logp(point + step)[0] - compiled.logp(point - step)[0]) / 2e-5
-        assert gradient[i] == pytest.approx(slope, rel=1e-4, abs=1e-4)
+@pytest.mark.density
+def test_the_compiled_gradient_is_that_of_its_density(kind):
+    assert_right_gradient(examples.model(kind).target())
 
 
-def test_group_effects_are_non_centred(kind):
-    from pytensor.graph.traversal import ancestors
+def test_the_pymc_model_is_generative_and_named_as_the_fit_is(kind):
+    import pymc as pm
 
-    model = examples.model(kind).to_pymc()
-    effects = [variable for variable in model.free_RVs if variable.name.endswith("_z")]
-    assert effects
-    for variable in model.free_RVs:
-        assert not set(ancestors(variable.owner.inputs)) & set(model.free_RVs)
-    for variable in effects:
-        mean, sd = variable.owner.op.dist_params(variable.owner)
-        assert (mean.eval().item(), sd.eval().item()) == (0, 1)
+    fit = examples.fit(kind)
+    model = fit.model.to_pymc()
+    assert model.observed_RVs
+    assert not model.potentials
+    assert all("Flat" not in type(variable.owner.op).__name__ for variable in model.free_RVs)
+    for name, draws in fit.posterior.data_vars.items():
+        assert tuple(model.named_vars_to_dims.get(name, ())) == draws.dims[2:]
+        assert name in model.named_vars
+    assert all(v.name in model.named_vars_to_dims for v in model.basic_RVs if v.ndim)
+    first = model.free_RVs[0]
+    assert len(pm.do(model, {first: pm.draw(first, **PYTHON)}).free_RVs) == len(model.free_RVs) - 1
+
+
+def test_prior_draws_follow_the_printed_priors(kind):
+    model, full = examples.model(kind), with_predictive(kind)
+    prior = Fit.from_dict(full.to_dict() | {"/posterior": full["prior"].to_dataset()})
+    moved = model.where_priors_hold(prior)
+    for name, printed in model.priors.items():
+        draws = moved[name] if name in moved else full["prior"][name].values.ravel()
+        lower, upper = printed.scipy.cdf(printed.bounds)
+        shares = (printed.scipy.cdf(draws) - lower) / (upper - lower)
+        assert stats.kstest(shares, "uniform").pvalue > 1e-4, name
+
+
+def test_group_effects_are_an_sd_times_standard_normals(kind):
+    import pymc as pm
+    import pytensor
+
+    model, effects = examples.model(kind).to_pymc(), examples.fit(kind)["group_effects"]
+    free = model.free_RVs
+    assert not any(set(ancestors(variable.owner.inputs)) & set(free) for variable in free)
+    drawn = pm.draw(free, 200, random_seed=1, **PYTHON)
+    normals = np.concatenate([d for v, d in zip(free, drawn, strict=True) if v.ndim], axis=None)
+    assert stats.kstest(normals, "norm").pvalue > 1e-4
+    function = pytensor.function(
+        free, [model[name] for name in effects], on_unused_input="ignore", **PYTHON
+    )
+
+    def at(z=1, sd=1):
+        times = [z if v.ndim else sd if "_sd" in v.name else 1 for v in free]
+        return np.concatenate(function(*map(np.multiply, times, [d[0] for d in drawn])), axis=None)
+
+    pure = at(z=0) == 0
+    assert at(z=2)[pure] == pytest.approx(2 * at()[pure])
+    assert np.isclose(at(sd=2), 2 * at())[pure].mean() > 0.25
 
 
 def test_plain_pymc_finds_the_same_posterior(kind):
     import pymc as pm
 
     fit = examples.fit(kind)
-    with fit.model.to_pymc():
-        trace = pm.sample(500, tune=700, chains=4, random_seed=1, progressbar=False)
-    shared = set(fit.posterior.data_vars) & set(trace.posterior.data_vars)
-    assert shared
-    for name in shared:
-        ours = pooled(fit, name)
-        theirs = trace.posterior[name].values.reshape(-1, *ours.shape[1:])
-        below_our_median = (theirs < np.median(ours, axis=0)).mean(axis=0)
-        assert np.allclose(below_our_median, 0.5, atol=0.1), name
+    plain = fit.model.fit(seed=1, backend="pymc")
+    assert plain.recipe["groups"] == fit.recipe["groups"]
+    assert [list(table) for table in tables(plain).values()] == list(
+        map(list, tables(fit).values())
+    )
+    for name in fit.posterior.data_vars:
+        for share in (0.1, 0.5, 0.9):
+            below = pooled(plain, name) < np.quantile(pooled(fit, name), share, axis=0)
+            # Four Monte Carlo errors, at the least ESS that passes.
+            assert np.allclose(below.mean(axis=0), share, atol=0.2 * np.sqrt(share * (1 - share)))
+
+    model, options = fit.model.to_pymc(), {"progressbar": False, "compile_kwargs": PYTHON}
+    trace = pm.sample_prior_predictive(3, model, random_seed=1, compile_kwargs=PYTHON)
+    trace["posterior"] = trace["prior"].to_dataset()
+    assert pm.sample_posterior_predictive(trace, model, **options)["posterior_predictive"].data_vars
+    assert pm.compute_log_likelihood(trace, model=model, **options)["log_likelihood"].data_vars
+
+
+def test_a_part_of_a_fit_is_checked_again(kind):
+    fit = examples.fit(kind)
+    assert fit.model.title()[:20] in str(fit.sel(chain=0))
+    assert len(fit.sel(chain=0).summary()) == len(fit.summary())
+    assert "NOT CONVERGED" in str(fit.isel(draw=slice(None, None, 25)))
+
+
+def test_an_unknown_option_lists_the_valid_ones(kind):
+    fit = examples.fit(kind)
+    for name in fit.model.tables():
+        with pytest.raises(TypeError, match=r"no option 'colour'. It takes"):
+            fit.summary(name, colour="red")
+    for name in fit.model.plots():
+        with pytest.raises(TypeError, match=r"no option 'colour'. It takes .*'ax'"):
+            fit.plot(name, colour="red")

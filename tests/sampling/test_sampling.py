@@ -3,29 +3,29 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import examples
-import numba
 import numpy as np
 import pytest
+import threadpoolctl
 import xarray as xr
 
 import ecobayes
 from ecobayes.results import summaries
-from ecobayes.sampling import cache, diagnostics, nuts
-from ecobayes.sampling.compiled import Compiled
+from ecobayes.sampling import cache, diagnostics
 from ecobayes.sampling.effort import Effort
-from ecobayes.sampling.native import linking, loading
+from ecobayes.sampling.native import nuts
 
-pytestmark = pytest.mark.xdist_group("changepoint")
+pytestmark = pytest.mark.xdist_group("regression")
 
 # No __main__ guard, and nothing on the PATH, so no C compiler.
 ENVIRONMENT = os.environ | {"PATH": "", "PYTHONPATH": str(Path(ecobayes.__file__).parents[1])}
 SCRIPT = """
 import sys
 import ecobayes
-model = ecobayes.changepoint(ecobayes.simulate.changepoint(sites=1, seed=1))
+model = ecobayes.regression(ecobayes.simulate.regression(seed=1), "y ~ x")
 """
 
 
@@ -62,7 +62,7 @@ def test_made_up_draws_are_judged_rightly():
 
 def test_a_poor_fit_warns_and_says_so_in_every_print(tmp_path):
     with pytest.warns(ecobayes.FitWarning, match="did not converge"):
-        fit = examples.model("changepoint").fit(draws=20.0, seed=1.0)
+        fit = examples.model("regression").fit(draws=20.0, seed=1.0)
     assert fit.posterior.sizes["draw"] == 20
     fit.save(tmp_path / "poor.nc")
     for printed in (str(fit), fit._repr_html_(), str(ecobayes.load(tmp_path / "poor.nc"))):
@@ -81,70 +81,19 @@ def test_the_sampler_tries_harder_within_a_bound(monkeypatch, recwarn, bad_attem
         return draws, statistics
 
     monkeypatch.setattr(nuts, "sample", diverging)
-    ecobayes.changepoint(ecobayes.simulate.changepoint(sites=1, seed=1)).fit(seed=1)
+    ecobayes.regression(ecobayes.simulate.regression(seed=1), "y ~ x").fit(seed=1)
     assert len(efforts) == min(bad_attempts + 1, 3)
     assert efforts[1].target_accept > efforts[0].target_accept
     assert any(w.category is ecobayes.FitWarning for w in recwarn) == (bad_attempts > 2)
 
 
-def test_new_data_of_another_size_compiles_nothing(monkeypatch):
-    examples.fit("changepoint")
-    monkeypatch.setattr(cache, "cached", None)
-    monkeypatch.setattr(loading, "load", None)
-    data = ecobayes.datasets.flowering()
-    fit = ecobayes.changepoint(data, shape="step", covariates="elevation").fit(seed=1)
-    assert "elevation" in fit.posterior
-
-
 def test_a_script_fits_quietly_with_no_compiler_and_repeats_from_the_cache(tmp_path):
-    code = "print(model.fit(seed=1).posterior['slope'].values.sum(), 'pymc' in sys.modules)"
+    code = "print(model.fit(seed=1).posterior['x'].values.sum(), 'pytensor' in sys.modules)"
     outputs = [run(tmp_path, code, ECOBAYES_CACHE=str(tmp_path)).communicate() for _ in range(2)]
     (cold, cold_log), (warm, warm_log) = outputs
     assert (cold_log, warm_log) == ("", "")
     assert cold.split() == [warm.split()[0], "True"]
     assert warm.split()[1] == "False"
-
-
-def test_a_cached_regression_imports_neither_pytensor_nor_matplotlib(tmp_path):
-    examples.fit("regression")
-    code = """
-ecobayes.regression(ecobayes.simulate.regression(seed=1), "y ~ x + (1 | site)").fit(seed=1)
-print({"pytensor", "matplotlib"} & set(sys.modules))
-
-import arviz, nutpie
-print(nutpie.sample.__globals__["arviz"].from_dict is arviz.from_dict)
-"""
-    assert run(tmp_path, code).communicate()[0] == "set()\nTrue\n"
-
-
-def test_a_function_first_compiled_for_a_fit_can_be_called_later():
-    @numba.njit
-    def total(values):
-        return np.sort(values).cumsum()[-2]
-
-    with linking.on_demand():
-        total.compile("float64(float64[::1])")
-    assert total(np.array([5.0, 1.0, 2.0])) == 3
-    assert numba.njit(lambda values: 2 * total(values))(np.array([5.0, 1.0, 2.0])) == 6
-
-
-def test_numbas_own_cache_still_loads_while_a_fit_compiles(tmp_path):
-    code = """
-import numba
-from ecobayes.sampling.native import linking
-
-@numba.njit(cache=True)
-def double(x):
-    return 2 * x
-
-with linking.on_demand():
-    double.compile("int64(int64)")
-print(double(21), len(double.stats.cache_hits))
-"""
-    (tmp_path / "cached.py").write_text(code)
-    command = [sys.executable, tmp_path / "cached.py"]
-    outputs = [subprocess.check_output(command, env=ENVIRONMENT, text=True) for _ in range(2)]
-    assert outputs == ["42 0\n", "42 1\n"]
 
 
 def test_ctrl_c_stops_sampling_and_returns_no_fit(tmp_path):
@@ -161,19 +110,44 @@ def test_ctrl_c_stops_sampling_and_returns_no_fit(tmp_path):
 
 
 def test_a_model_with_no_possible_start_is_refused():
-    code = Compiled(examples.model("changepoint").density())
+    code = examples.model("regression").target()
     code.start[:] = np.nan
     with pytest.raises(ValueError, match="no values at which the data are possible"):
         nuts.sample(code, Effort(), chains=4, cores=1, rng=np.random.default_rng(1), progress=False)
 
 
-def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path, monkeypatch):
-    monkeypatch.setenv("ECOBAYES_CACHE", str(tmp_path))
-    assert cache.cached("none", "key", lambda: "first") == "first"
-    assert cache.cached("none", "key", lambda: "unused") == "first"
-    (entry,) = (tmp_path / "compiled").iterdir()
+def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path):
+    entry = tmp_path / "compiled" / "entry"
+    cache.write(entry, b"first")
+    assert cache.read(entry) == b"first"
     assert entry.stat().st_mode & 0o077 == 0
     entry.write_bytes(entry.read_bytes().replace(b"first", b"worst"))
-    assert cache.cached("none", "key", lambda: "rebuilt") == "rebuilt"
-    monkeypatch.setenv("ECOBAYES_CACHE", str(entry))
-    assert cache.cached("none", "key", lambda: "not kept") == "not kept"
+    assert cache.read(entry) is None
+    cache.write(entry / "below a file", b"not kept")
+    assert cache.read(entry / "below a file") is None
+
+
+def test_code_with_a_wrong_gradient_is_not_kept_and_the_fit_falls_back(tmp_path, monkeypatch):
+    from ecobayes.sampling.native import graphs
+
+    def halved(inputs, free, outputs, compile=graphs.logp):
+        return compile(inputs, free, [*outputs[:-1], outputs[-1] / 2])
+
+    model = ecobayes.regression(ecobayes.simulate.regression(seed=1), "y ~ x")
+    usual = model.fit(seed=1).summary()
+    monkeypatch.setenv("ECOBAYES_CACHE", str(tmp_path))
+    monkeypatch.setattr(cache, "_loaded", {})
+    monkeypatch.setattr(graphs, "logp", halved)
+    with pytest.warns(ecobayes.FitWarning, match="gradient disagrees.*backend='pymc'"):
+        fit = model.fit(seed=1)
+    assert not list(tmp_path.rglob("*"))
+    assert fit.recipe["sampling"]["backend"] == "pymc"
+    assert (abs(fit.summary()["mean"] - usual["mean"]) < 0.2 * usual["sd"]).all()
+
+
+def test_fits_in_threads_give_the_process_back_its_blas_threads():
+    examples.fit("regression")
+    with threadpoolctl.threadpool_limits(2), ThreadPoolExecutor(3) as pool:
+        before = threadpoolctl.threadpool_info()
+        list(pool.map(lambda n: examples.model("regression").fit(draws=n), [1500, 3000, 1000] * 2))
+        assert threadpoolctl.threadpool_info() == before

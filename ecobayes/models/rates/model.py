@@ -9,19 +9,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.linear import density as linear_density
-from ecobayes.maths import Array
 from ecobayes.messages import Note
 from ecobayes.models.rates import findings, sums, tables, unpooled
 from ecobayes.models.rates.records import Records
 from ecobayes.results import effects, summaries
 from ecobayes.results.fit import Fit
 from ecobayes.results.held_out import HeldOut
-from ecobayes.sampling.density import Density
 from ecobayes.sampling.effort import Effort
+from ecobayes.sampling.target import Target
 
-GRAPH = "ecobayes.linear.rates_graph"
-MANY_CELLS = 10_000
+LIKELIHOOD = "ecobayes.models.rates.likelihood"
+MANY_STRATA = 10_000
 
 
 class Rates(Records, kind="rates"):
@@ -43,23 +41,27 @@ class Rates(Records, kind="rates"):
     def equations(self) -> list[str]:
         return findings.equations(self)
 
-    def density(self) -> Density:
-        density, response, cell = linear_density.density(
-            GRAPH, self.predictor, self.response, self.priors, merge=True
-        )
+    def target(self) -> Target:
+        from ecobayes.sampling.coordinates.hierarchy import Hierarchy
+        from ecobayes.sampling.likelihood import Likelihood
+
+        order = self.order()
+        first = np.r_[
+            True, np.any([np.diff(key[order]) for key in self.predictor.columns()], axis=0)
+        ]
+        strata, response = np.cumsum(first) - 1, self.response.take(order)
         won, tried = response.y, response.known["trials"]
-        data = {"cell_successes": np.bincount(cell, won), "cell_trials": np.bincount(cell, tried)}
+        data = {"successes": np.bincount(strata, won), "trials": np.bincount(strata, tried)}
         if self.pooling == "partial":
-            for name, counts, cells in (
-                ("successes", won, cell),
-                ("failures", tried - won, cell),
-                ("trials", tried, 0 * cell),
-            ):
-                parts = zip(
-                    ("cells", "values", "weights"), sums.shortened(counts, cells), strict=True
-                )
-                data |= {f"{name}_{part}": array for part, array in parts}
-        return replace(density, data={**density.data, **data})
+            # Successes rise from a stratum's a, failures from its b, and trials from a + b.
+            size = first.sum()
+            starts = np.r_[strata, size + strata, np.full(len(won), 2 * size)]
+            starts, counts, weights = sums.shortened(np.r_[won, tried - won, tried], starts)
+            signs = np.where(starts == 2 * size, -1, 1)
+            data |= {"starts": starts, "counts": counts, "weights": signs * weights}
+        likelihood = Likelihood(LIKELIHOOD, None, data, response.family.parameters)
+        predictor, start = self.predictor.take(order[first]), np.full(first.sum(), self.level())
+        return Hierarchy([predictor], self.priors, likelihood, start=[start])
 
     def declare(self) -> None:
         from ecobayes.models.rates import graph
@@ -78,9 +80,9 @@ class Rates(Records, kind="rates"):
         if self.pooling == "none":
             return Effort()
         # The concentration's long tail needs small steps, which cost little with so few parameters.
-        effort = linear_density.effort(self.predictor, self.priors)
+        effort = super().effort()
         effort = replace(effort, target_accept=max(0.9, effort.target_accept))
-        if len(pd.DataFrame(self.predictor.design).drop_duplicates()) > MANY_CELLS:
+        if len(pd.DataFrame(self.predictor.design).drop_duplicates()) > MANY_STRATA:
             return replace(effort, draws=600, tune=200, target_accept=0.8)
         return effort
 
@@ -88,9 +90,6 @@ class Rates(Records, kind="rates"):
         if self.pooling != "none":
             return None
         return summaries.scalars({"mean_rate": unpooled.mean_rate(self, shape, rng)})
-
-    def named(self, results: dict[str, Array]) -> dict[str, Array]:
-        return linear_density.named(self.predictor, results)
 
     def findings(self, fit: Fit) -> list[str]:
         return findings.findings(self, fit)

@@ -1,6 +1,9 @@
 """Figures of rates."""
 
+from typing import Any
+
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
@@ -11,15 +14,21 @@ from ecobayes.results.fit import Fit
 from ecobayes.results.summaries import pooled
 
 MOST_LINES = 300
+ABOVE: dict[str, Any] = {
+    "loc": "lower center",
+    "bbox_to_anchor": (0.5, 1),
+    "ncols": 3,
+    "frameon": False,
+}
 
 
-def shrinkage(model: Records, fit: Fit) -> Figure:
+def shrinkage(model: Records, fit: Fit, ax: Axes | None = None) -> Figure:
     """How far each unit moves from its raw rate, against its number of trials."""
     rates = tables.UnitRates(model, fit, fit.rng(), tables.LEAST_DRAWS)
     tried = np.flatnonzero(rates.tried)
     estimate = np.concatenate([rates.mean(block) for block in rates.blocks(tried)])
     trials, raw = rates.tried[tried], rates.won[tried] / rates.tried[tried]
-    figure, (ax,) = drawing.panels()
+    figure, (ax,) = drawing.panels(ax=ax)
     if len(trials) <= MOST_LINES:
         ax.vlines(trials, raw, estimate, color=drawing.DATA, alpha=0.35, linewidth=0.7)
     drawing.points(ax, trials, raw, color=drawing.ACCENT, marker="D", label="Raw")
@@ -30,17 +39,19 @@ def shrinkage(model: Records, fit: Fit) -> Figure:
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if np.ptp(np.log10(trials)) < 3 else (1,)))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     ax.xaxis.set_minor_formatter(NullFormatter())
-    legend = figure.legend(loc="outside upper center", ncols=3, frameon=False)
+    legend = ax.legend(**ABOVE)
     for handle in legend.legend_handles[:2]:
         handle.set(alpha=1, sizes=[20])  # type: ignore[union-attr]
     return figure
 
 
-def units(model: Records, fit: Fit) -> Figure:
+def units(model: Records, fit: Fit, ax: Axes | None = None) -> Figure:
     """The units in rank order, with 95% intervals."""
     table = tables.estimates(model, fit, 0.95)
     few = len(table) <= drawing.MOST_LABELS
-    figure, (ax,) = drawing.panels(size=(6.5, max(2.5, 1.2 + 0.16 * len(table)) if few else 5))
+    figure, (ax,) = drawing.panels(
+        ax=ax, size=(6.5, max(2.5, 1.2 + 0.16 * len(table)) if few else 5)
+    )
     drawing.ranked(ax, table, tables.names(model), model.spec["columns"]["unit"] or "Unit")
     if few:
         raw = table.sort_values("mean", kind="stable")["raw"]
@@ -48,7 +59,7 @@ def units(model: Records, fit: Fit) -> Figure:
     mean = pooled(fit, "mean_rate").mean()
     ax.axvline(mean, color="black", linewidth=0.8, linestyle=":", label="Mean rate")
     ax.set_xlabel(f"{_rate(model)}, with 95% interval")
-    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    ax.legend(**ABOVE)
     return figure
 
 

@@ -15,17 +15,17 @@ NODES = chebyshev.chebpts1(16)
 FROM_MOMENTS = np.linalg.inv(chebyshev.chebvander(NODES, len(NODES) - 1))
 
 
-def shortened(counts: Array, cells: Array) -> tuple[Array, Array, Array]:
-    """Cells, values and weights, whose weighted sum in each cell stands for that over `counts`."""
-    units = pd.DataFrame({"cell": cells, "count": counts})
+def shortened(counts: Array, strata: Array) -> tuple[Array, Array, Array]:
+    """Strata, values and weights, whose weighted sum in each stands for that over `counts`."""
+    units = pd.DataFrame({"stratum": strata, "count": counts})
     distinct = units.value_counts(sort=False).reset_index(name="weight").astype(float)
     distinct["power"] = np.frexp(distinct["count"])[1] - 1
-    crowded = distinct.groupby(["cell", "power"])["count"].transform("size") > len(NODES)
-    parts = [distinct.loc[~crowded, ["cell", "count", "weight"]].to_numpy().T]
-    for (cell, power), part in distinct[crowded].groupby(["cell", "power"]):
+    crowded = distinct.groupby(["stratum", "power"])["count"].transform("size") > len(NODES)
+    parts = [distinct.loc[~crowded, ["stratum", "count", "weight"]].to_numpy().T]
+    for (stratum, power), part in distinct[crowded].groupby(["stratum", "power"]):
         half = 2.0 ** (power - 1)
         basis = chebyshev.chebvander(part["count"].to_numpy() / half - 3, len(NODES) - 1)
         weights = part["weight"].to_numpy() @ basis @ FROM_MOMENTS
-        parts.append(np.array([np.full(len(NODES), cell), half * (NODES + 3), weights]))
-    cell, value, weight = np.hstack(parts)
-    return cell.astype(int), value, weight
+        parts.append(np.array([np.full(len(NODES), stratum), half * (NODES + 3), weights]))
+    stratum, value, weight = np.hstack(parts)
+    return stratum.astype(int), value, weight

@@ -8,16 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ecobayes.linear import density as linear_density
-from ecobayes.maths import Array
-from ecobayes.messages import Note
+from ecobayes.messages import DataError, Note
 from ecobayes.models.regression import checks, findings, prediction
 from ecobayes.models.regression.records import Records
 from ecobayes.results import effects, summaries
 from ecobayes.results.checks import uninformed
 from ecobayes.results.fit import Fit
-from ecobayes.sampling.density import Density
 from ecobayes.sampling.effort import Effort
+from ecobayes.sampling.target import ImpossibleError, Target
 
 MANY_ROWS = 20_000
 
@@ -41,13 +39,30 @@ class Regression(Records, kind="regression"):
     def equations(self) -> list[str]:
         return findings.equations(self)
 
-    def density(self) -> Density:
-        graph = "ecobayes.linear.regression_graph"
-        density, response, _ = linear_density.density(
-            graph, self.predictor, self.response, self.priors, merge=False
-        )
+    def target(self) -> Target:
+        from ecobayes.sampling.coordinates.hierarchy import Hierarchy
+        from ecobayes.sampling.likelihood import Likelihood
+
+        order = self.order()
+        predictor, response = self.predictor.take(order), self.response.take(order)
         data = {"response": response.y, **response.known}
-        return replace(density, data={**density.data, **data, **response.family.distinct(data)})
+        likelihood = Likelihood(
+            "ecobayes.models.regression.likelihood",
+            (response.family_name, response.link, tuple(response.known)),
+            data | response.family.distinct(data),
+            response.family.parameters,
+        )
+        inverse, start = response.link == "inverse", np.full(len(order), self.level())
+        start += (predictor.offset - predictor.offset.min()) * inverse
+        try:
+            return Hierarchy([predictor], self.priors, likelihood, start=[start])
+        except ImpossibleError:
+            if inverse:
+                raise DataError(
+                    "With link='inverse', these terms do not give every row a positive mean. "
+                    "Give the formula an intercept that is not fixed, or use link='log'."
+                ) from None
+            raise
 
     def declare(self) -> None:
         from ecobayes.models.regression import graph
@@ -55,7 +70,7 @@ class Regression(Records, kind="regression"):
         graph.build(self.observed_name, self.predictor, self.response, self.priors)
 
     def effort(self) -> Effort:
-        effort = linear_density.effort(self.predictor, self.priors)
+        effort = super().effort()
         effects = [len(g.levels) for g in self.predictor.groupings for _ in g.terms]
         if len(self.table) > MANY_ROWS:  # the posterior is close to normal, and tuning is quick
             effort = replace(effort, tune=150)
@@ -63,9 +78,6 @@ class Regression(Records, kind="regression"):
             # Well-filled groups are whitened almost exactly, so seven steps make a new draw.
             return replace(effort, tune=150, target_accept=0.7, max_depth=3)
         return effort
-
-    def named(self, results: dict[str, Array]) -> dict[str, Array]:
-        return linear_density.named(self.predictor, results)
 
     def findings(self, fit: Fit) -> list[str]:
         return findings.findings(self, fit)

@@ -27,7 +27,7 @@ MOST_PANELS = 12
 MOST_POINTS = 20_000
 
 
-def coefficients(model: Records, fit: Fit) -> Figure:
+def coefficients(model: Records, fit: Fit, ax: Axes | None = None) -> Figure:
     """Each coefficient with its 95% interval. Numeric ones are for one SD, so that they compare."""
     predictor, names, draws = model.predictor, [], []
     for name, column in zip(predictor.names, predictor.design.T, strict=True):
@@ -35,14 +35,14 @@ def coefficients(model: Records, fit: Fit) -> Figure:
             step = 1.0 if np.isin(column, (0, 1)).all() else spread(column)
             names.append(name if step == 1 else f"{name} (per {step:.3g})")
             draws.append(step * pooled(fit, name))
-    figure, (ax,) = drawing.panels(size=(7.5, 1.5 + 0.28 * len(names)))
+    figure, (ax,) = drawing.panels(ax=ax, size=(7.5, 1.5 + 0.28 * len(names)))
     drawing.forest(ax, intervals(np.column_stack(draws), 0.95)[::-1], names[::-1])
     ax.axvline(0, color=drawing.DATA, linewidth=0.8, linestyle=":")
     ax.set_xlabel(drawing.literal(f"Effect and 95% interval\n({findings.scale(model)})"))
     return figure
 
 
-def effects(model: Records, fit: Fit, predictors: Any = None) -> Figure:
+def effects(model: Records, fit: Fit, predictors: Any = None, ax: Axes | None = None) -> Figure:
     """The expected response along each predictor, with its 95% interval, over the data.
 
     It is that of a typical group, with other predictors at their mean or commonest level.
@@ -50,7 +50,9 @@ def effects(model: Records, fit: Fit, predictors: Any = None) -> Figure:
     table, coding = model.table, model.spec["coding"]
     names = design.names_in(design.coded_atoms(coding["terms"]), table.columns)
     chosen = named_columns(table[names], predictors, "predictors") or names[:MOST_PANELS]
-    figure, axes = drawing.panels(max(1, len(chosen)), columns=3, size=(4.6, 3.8), sharey=True)
+    figure, axes = drawing.panels(
+        max(1, len(chosen)), ax=ax, columns=3, size=(4.6, 3.8), sharey=True
+    )
     for ax, name in itertools.zip_longest(axes, chosen):
         _panel(ax, model, fit, name, _partner(model, name, names))
     successes = model.response.family.support == "successes"

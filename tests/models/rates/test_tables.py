@@ -122,15 +122,15 @@ def test_a_difference_names_its_units():
 def test_short_sums_equal_long_ones(start):
     rng = np.random.default_rng(0)
     counts, cells = np.exp(rng.uniform(-1, 16, 50_000)).round(), rng.integers(2, size=50_000)
-    short_cells, values, weights = shortened(counts, cells)
+    short_strata, values, weights = shortened(counts, cells)
     assert len(values) < 700
-    short = np.bincount(short_cells, weights * special.gammaln(start + values))
+    short = np.bincount(short_strata, weights * special.gammaln(start + values))
     assert short == pytest.approx(np.bincount(cells, special.gammaln(start + counts)), rel=1e-12)
 
 
-def test_other_data_and_covariates_need_no_compilation():
+def test_other_data_and_covariates_need_no_compilation(compilations):
     models = [
         ecobayes.rates(ecobayes.simulate.rates(size, seed=1), covariates=covariates)
         for size, covariates in ((1, None), (5000, None), (50, "x"))
     ]
-    assert len({model.density().signature() for model in models}) == 1
+    assert compilations(models) == 0

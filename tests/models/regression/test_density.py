@@ -1,47 +1,19 @@
-"""The graph against the textbook posterior, written again with SciPy and never compiled.
+"""The PyMC model and the fast way, each against the posterior written again with SciPy.
 
-The sampler's variables are a change of coordinates. So between any two points, the graph's log
-density must change as much as the textbook's plus the log Jacobian, which is taken numerically.
+Their variables are changes of coordinates. So between any two points, the log density must change
+as much as SciPy's plus the log Jacobian, which is taken numerically.
 """
 
 import numpy as np
 import pytest
+from densities import assert_same_posterior
 from scipy import stats
-from scipy.special import expit
+from scipy.special import expit, logit
 from test_families import ZeroInflated
 
 import ecobayes
 
-
-def log_posterior_in_graph_coordinates(model, textbook, names):
-    pymc_model = model.to_pymc()
-    outputs = pymc_model.replace_rvs_by_values([pymc_model[name] for name in names])
-    function = pymc_model.compile_fn(
-        [pymc_model.logp(), *outputs], inputs=pymc_model.value_vars, mode="FAST_COMPILE"
-    )
-    start = {
-        pymc_model.rvs_to_values[pymc_model[name]].name: value
-        for name, value in model.density().free_start().items()
-    }
-    flat = np.concatenate([value.ravel() for value in start.values()])
-
-    def at(point):
-        parts = np.split(point, np.cumsum([value.size for value in start.values()]))
-        logp, *values = function(
-            {k: part.reshape(v.shape) for (k, v), part in zip(start.items(), parts, strict=False)}
-        )
-        return logp, values, np.concatenate([np.ravel(value) for value in values])
-
-    gaps = []
-    for point in flat + np.random.default_rng(0).normal(0, 0.4, (3, flat.size)):
-        logp, values, _ = at(point)
-        slopes = [(at(point + h)[2] - at(point - h)[2]) / 2e-5 for h in 1e-5 * np.eye(flat.size)]
-        gaps.append(logp - textbook(*values) - np.linalg.slogdet(slopes)[1])
-    return gaps
-
-
-def assert_same_posterior(model, textbook, names):
-    assert np.ptp(log_posterior_in_graph_coordinates(model, textbook, names)) < 1e-5
+pytestmark = pytest.mark.density
 
 
 def clumped(mean, size):
@@ -142,3 +114,70 @@ def test_a_users_priors_are_on_the_parameters_as_reported():
         )
 
     assert_same_posterior(model, textbook, ["Intercept", "x", "a", "b"])
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        *("normal(1, 2)", "student_t(4, 1, 2)", "cauchy(0, 1)", "uniform(0.1, 3)", "beta(2, 3)"),
+        *("half_normal(1)", "half_cauchy(1)", "exponential(2)", "gamma(3, 2)", "lognormal(0, 1)"),
+        "pareto(0.1, 2)",
+    ],
+)
+def test_every_kind_of_prior_on_a_coefficient_and_an_sd(written):
+    table = ecobayes.simulate.regression(12, 3, seed=1)
+    priors = {"x": written, "site_sd": written, "Intercept": 1, "sigma": 0.5}
+    model = ecobayes.regression(table, "y ~ x + (1 | site)", priors=priors)
+    prior = model.priors["x"].scipy
+
+    def textbook(x, sd, effects):
+        fit = stats.norm.logpdf(table.y, 1 + x * table.x + effects[table.site - 1], 0.5).sum()
+        return fit + stats.norm.logpdf(effects, 0, sd).sum() + prior.logpdf([x, sd]).sum()
+
+    assert_same_posterior(model, textbook, ["x", "site_sd", "site_effect"])
+
+
+def test_large_crossed_groupings_with_a_slope():
+    rng, table = np.random.default_rng(0), ecobayes.simulate.regression(440, 110, seed=1)
+    table = table.assign(rater=rng.permutation(440) % 104, kind=rng.choice([*"abcd"], 440))
+    model = ecobayes.regression(table, "y ~ kind + (x | site) + (1 | rater)")
+    dummies = np.array([table.kind == kind for kind in "bcd"], float)
+
+    def textbook(intercept, b, c, d, s0, s1, rho, rater_sd, sigma, u0, u1, raters):
+        site, slopes = table.site - 1, np.array([b, c, d])
+        mean = intercept + slopes @ dummies + u0[site] + u1[site] * table.x + raters[table.rater]
+        population = stats.multivariate_normal(cov=[[s0**2, rho * s0 * s1], [rho * s0 * s1, s1**2]])
+        values = [intercept + slopes @ dummies.mean(axis=1), b, c, d, s0, s1, rater_sd, sigma]
+        return (
+            stats.norm.logpdf(table.y, mean, sigma).sum()
+            + population.logpdf(np.column_stack([u0, u1])).sum()
+            + stats.norm.logpdf(raters, 0, rater_sd).sum()
+            + sum(p.scipy.logpdf(v) for p, v in zip(model.priors.values(), values, strict=True))
+        )
+
+    names = [*list(model.priors)[:6], "site_cor[Intercept, x]", "rater_sd", "sigma"]
+    assert_same_posterior(
+        model, textbook, [*names, "site_effect", "site_effect[x]", "rater_effect"]
+    )
+
+
+@pytest.mark.parametrize("pooling", ["partial", "complete"])
+def test_rates(pooling):
+    table = ecobayes.simulate.rates(20, groups=3, group_sd=0.5, seed=1).round({"x": 0})
+    options = {"groups": "group", "covariates": "x", "priors": {"mean_rate": "beta(2, 5)"}}
+    model = ecobayes.rates(table, pooling=pooling, **options)
+
+    def textbook(rate, slope, sd, *rest):
+        *concentration, effects = rest
+        mean = expit(logit(rate) + slope * (table.x - table.x.mean()) + effects[table.group - 1])
+        twin = stats.binom(table.trials, mean)
+        for c in concentration:
+            twin = stats.betabinom(table.trials, c * mean, c * (1 - mean))
+        values = zip(model.priors.values(), [rate, slope, sd, *concentration], strict=True)
+        return (
+            twin.logpmf(table.successes).sum()
+            + stats.norm.logpdf(effects, 0, sd).sum()
+            + sum(prior.scipy.logpdf(value) for prior, value in values)
+        )
+
+    assert_same_posterior(model, textbook, [*model.priors, "group_effect"])

@@ -180,8 +180,8 @@ def test_a_users_text_stays_text(tmp_path):
     fit.with_predictive().save(tmp_path / "fit.nc")
     again = ecobayes.load(tmp_path / "fit.nc")
     assert again.summary()["parameter"].tolist()[1:4] == [
-        "y:kind[$b^]",
         "y:kind[_a$]",
+        "y:kind[$b^]",
         "plot/site_sd",
     ]
     assert set(again.summary("groups")["level"]) == set(table["plot/site"])

@@ -32,11 +32,11 @@ def changed(table, column, value, row=3):
 )
 def test_a_messy_table_gives_the_sampler_the_same_numbers(mess):
     clean, messy = (
-        ecobayes.regression(table, FORMULA, family="poisson").density().inputs()
+        ecobayes.regression(table, FORMULA, family="poisson").target()
         for table in (simulated("poisson"), mess(simulated("poisson")))
     )
-    for name, array in clean.items():
-        assert np.allclose(array, messy[name], rtol=1e-9), name
+    point = np.random.default_rng(0).normal(size=clean.start.size)
+    assert np.allclose(clean.logp(point)[1], messy.logp(point)[1], rtol=1e-9)
 
 
 def test_only_rows_that_miss_a_column_in_use_are_left_out():
@@ -129,15 +129,15 @@ def test_a_builder_keeps_no_link_to_the_table():
     xr.testing.assert_equal(model.data, before)
 
 
-def test_other_data_columns_and_normal_priors_need_no_compilation():
+def test_a_new_formula_or_prior_needs_no_compilation(compilations):
     birds = ecobayes.datasets.penguins()
-    priors = {"sex[male]": "normal(0, 1)", "sigma": "half_normal(3)"}
+    priors = {"sex[male]": "normal(0, 1)", "sigma": "gamma(2, 0.01)", "Intercept": "cauchy(0, 1e4)"}
     models = [
         ecobayes.regression(simulated(), "y ~ 1 + (1 | site)"),
-        ecobayes.regression(simulated(), "y ~ poly(x, 3) + offset(x) + (1 | site)"),
+        ecobayes.regression(simulated(), "y ~ poly(x, 3) + offset(x) + (x | site)"),
         ecobayes.regression(birds, "body_mass_g ~ species * sex + (1 | year)", priors=priors),
     ]
-    assert len({model.density().signature() for model in models}) == 1
+    assert compilations(models) == 0
 
 
 @pytest.mark.parametrize(

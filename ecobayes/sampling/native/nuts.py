@@ -5,17 +5,17 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import nutpie
 import pyarrow
 import xarray as xr
+from nutpie.compile_pymc import CompiledPyMCModel
 
 from ecobayes.maths import Array
+from ecobayes.sampling import cache
 from ecobayes.sampling.effort import Effort
-from ecobayes.sampling.imports import postponed
-
-# nutpie needs ArviZ only to convert a trace, and ArviZ brings matplotlib: 0.4 s of a short script.
-with postponed("arviz"):
-    import nutpie
-    from nutpie.compile_pymc import CompiledPyMCModel
+from ecobayes.sampling.memory import uncollected
+from ecobayes.sampling.native import callbacks
+from ecobayes.sampling.target import ImpossibleError, Target
 
 JITTER = 0.5
 STARTS = 50
@@ -31,7 +31,7 @@ STATISTICS = {
 
 
 def sample(
-    compiled: Any,
+    compiled: Target,
     effort: Effort,
     *,
     chains: int,
@@ -67,7 +67,8 @@ def sample(
         return kept.to_numpy(zero_copy_only=False)
 
     points = [column(trace, "point") for trace in positions]
-    with ThreadPoolExecutor(cores) as pool:
+    # Tk aborts Python if the user's old figures are collected on another thread.
+    with uncollected(), ThreadPoolExecutor(cores) as pool:
         results = list(pool.map(compiled.results, points, rng.spawn(chains)))
     statistics = {
         ours: (("chain", "draw"), np.stack([column(trace, theirs) for trace in traces]))
@@ -77,7 +78,7 @@ def sample(
     return draws, xr.Dataset(statistics)
 
 
-def _for_nutpie(compiled: Any) -> CompiledPyMCModel:
+def _for_nutpie(compiled: Target) -> CompiledPyMCModel:
     def jittered(seed: int) -> Array:
         return compiled.start + np.random.default_rng(seed).uniform(
             -JITTER, JITTER, compiled.start.size
@@ -85,13 +86,17 @@ def _for_nutpie(compiled: Any) -> CompiledPyMCModel:
 
     # nutpie would say so too, but with its other chains still running, which crashes Python's exit.
     if not any(np.isfinite(compiled.logp(jittered(seed))[0]) for seed in range(STARTS)):
-        raise ValueError(
-            "The sampler found no values at which the data are possible. Check any priors= against "
-            "the defaults, which printing the model shows."
-        )
+        raise ImpossibleError
+    expand = SimpleNamespace()
+
+    def attach(addresses: Any, *_: Any) -> bool:
+        expand.address = addresses[0]
+        return True
+
+    cache.load(callbacks.__name__, "", lambda: ([callbacks.copy()], None), attach)
     return CompiledPyMCModel(
         compiled_logp_func=SimpleNamespace(address=compiled.logp_address, owner=compiled),
-        compiled_expand_func=SimpleNamespace(address=compiled.copy_address),
+        compiled_expand_func=expand,
         initial_point_func=jittered,
         user_data=compiled.table,
         n_expanded=compiled.start.size,

@@ -1,1 +1,0 @@
-"""The sampler's coordinates for one linear predictor."""
