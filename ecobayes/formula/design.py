@@ -197,25 +197,32 @@ def unknowable(table: pd.DataFrame, coding: Coding) -> pd.Series:
     return pd.Series(aliasing.unknowable(fixed, aliases(coding)), index=table.index)
 
 
-def predictor(table: pd.DataFrame, coding: Coding) -> Predictor:
-    """The linear predictor at a cleaned table's rows.
+def needed(coding: Coding, among: Collection[str]) -> list[str]:
+    """The columns without which a row has no prediction."""
+    return names_in([*coded_atoms(coding["terms"]), *coding["offsets"]], among)
+
+
+def predictor(table: pd.DataFrame, coding: Coding, prefix: str = "") -> Predictor:
+    """The linear predictor at a cleaned table's rows, with parameters named `<prefix>:<term>`.
 
     A missing value gives NaN, or no group. So does a row that is `unknowable`.
     """
+    prefix = prefix and f"{prefix}:"
     fixed = _by_name(columns(coding["terms"], table, coding))
     offset = np.zeros(len(table))
     for atom in coding["offsets"]:
         offset += checked(atom, table, coding["frozen"][atom]).to_numpy()
-    groupings = [_grouping(group, table, coding) for group in coding["groups"]]
+    groupings = [_grouping(group, table, coding, prefix) for group in coding["groups"]]
     names = [name for name in fixed if name not in aliases(coding)]
     design = np.column_stack([fixed[name] for name in names])
     design[aliasing.unknowable(fixed, aliases(coding))] = np.nan
     for name in aliases(coding):
         design[np.isnan(fixed[name])] = np.nan
-    return Predictor([Fixed(names, design), *groupings], offset)
+    fixed_term = Fixed([prefix + name for name in names], design, prefix=prefix)
+    return Predictor([fixed_term, *groupings], offset)
 
 
-def _grouping(group: Coding, table: pd.DataFrame, coding: Coding) -> Grouping:
+def _grouping(group: Coding, table: pd.DataFrame, coding: Coding, prefix: str) -> Grouping:
     name = ":".join(map(title, group["by"]))
     labels = _group_labels([evaluate(atom, table, coding["frozen"][atom]) for atom in group["by"]])
     codes, new = values.look_up(labels, group["levels"])
@@ -239,4 +246,4 @@ def _grouping(group: Coding, table: pd.DataFrame, coding: Coding) -> Grouping:
         )
     # A row with no group needs none of the columns that vary by group.
     by_row = np.where(codes[:, None] < 0, 0.0, np.column_stack(own))
-    return Grouping(name, group["levels"], codes, terms, by_row, blocks)
+    return Grouping(name, group["levels"], codes, terms, by_row, blocks, prefix=prefix)

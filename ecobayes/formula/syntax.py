@@ -34,28 +34,47 @@ class Bar:
 
 @dataclass
 class Formula:
-    response: str
+    response: str  # empty if it is one-sided
     terms: list[Term] = field(default_factory=list)
     offsets: list[str] = field(default_factory=list)
     bars: list[Bar] = field(default_factory=list)
 
 
-def parse(written: str) -> Formula:
-    with uncollected():
-        from formulae.parser import ParseError, Parser
-        from formulae.scanner import ScanError, Scanner
-
+def parse(written: str, needs_response: bool = True) -> Formula:
     if not isinstance(written, str):
         raise ValueError("Give the formula as text, such as 'y ~ x + (1 | site)'.")
+    sides = _sides(written)
+    if len(sides) != 2 or (needs_response and not sides[0].strip()):
+        raise ValueError(f"The formula {written!r} must read response ~ predictors.")
+    return _parse(written, *sides)
+
+
+def parse_one_sided(written: str, argument: str) -> Formula:
+    """Read '~ x + (1 | site)', with or without its tilde."""
+    *left, right = _sides(written) if isinstance(written, str) else [""]
+    if len(left) > 1 or "".join(left).strip() or not right.strip():
+        raise ValueError(
+            f"{argument}={written!r} must be a formula with no response, such as '~ x' or '~ 1'."
+        )
+    return _parse(written, "", right)
+
+
+def _sides(written: str) -> list[str]:
     if len(written) > MOST_CHARACTERS:
         raise ValueError(f"The formula has more than {MOST_CHARACTERS:,} characters.")
     written = written.replace("−", "-")
     tildes = [token.start() for token in TOKEN.finditer(written) if token[0] == "~"]
-    if len(tildes) != 1 or not written[: tildes[0]].strip():
-        raise ValueError(f"The formula {written!r} must read response ~ predictors.")
-    reader = _Reader(Formula(written[: tildes[0]].strip()))
+    return [written[i + 1 : j] for i, j in itertools.pairwise([-1, *tildes, len(written)])]
+
+
+def _parse(written: str, left: str, right: str) -> Formula:
+    with uncollected():
+        from formulae.parser import ParseError, Parser
+        from formulae.scanner import ScanError, Scanner
+
+    reader = _Reader(Formula(left.strip()))
     try:
-        parser = Parser(Scanner(reader.skeleton(written[tildes[0] + 1 :])).scan(False))
+        parser = Parser(Scanner(reader.skeleton(right)).scan(False))
         tree = parser.parse()
         # A bar outside brackets would take the whole formula with it.
         if not parser.at_end() or tree.operator.kind not in ("PLUS", "MINUS"):

@@ -1,6 +1,7 @@
-"""What models of one response and one linear predictor share."""
+"""What models built from linear predictors share."""
 
 from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import xarray as xr
@@ -20,7 +21,54 @@ from ecobayes.terms.predictor import Predictor
 MOST_LOW_RANK_EFFECTS = 200
 
 
-class LinearModel(Model):
+class PredictorModel(Model):
+    """A model of any number of linear predictors."""
+
+    @property
+    @abstractmethod
+    def predictors(self) -> Mapping[str, Predictor]: ...
+
+    @property
+    def parameters(self) -> Sequence[str]:
+        """The likelihood's scalars, which belong to no predictor."""
+        return ()
+
+    def effects(self) -> int:
+        return sum(predictor.effects for predictor in self.predictors.values())
+
+    def effort(self) -> Effort:
+        predictors, priors = self.predictors.values(), self.priors
+        groupings = [grouping for predictor in predictors for grouping in predictor.groupings]
+        # A bound that binds leaves correlation. Low-rank adaptation is slow with many effects.
+        names = [name for predictor in predictors for name in predictor.names]
+        bounded = any(priors[name].user and priors[name].bounds != REAL for name in names)
+        low_rank = bounded and self.effects() <= MOST_LOW_RANK_EFFECTS
+        # An SD or correlation among few groups has a skewed posterior, which needs small steps.
+        few = any(len(g.levels) < 6 * len(g.terms) for g in groupings)
+        target = 0.95 if few else 0.9 if any(p.effects for p in predictors) else 0.8
+        return Effort(target_accept=target, adaptation="low_rank" if low_rank else "diag")
+
+    def groups(self, draws: dict[str, Array]) -> dict[str, xr.Dataset]:
+        predictors = self.predictors.values()
+        names = [*(name for p in predictors for name in p.parameters), *self.parameters]
+        effects = {
+            stored(name): xr.DataArray(draws[name], labels, (*SAMPLE, *labels))
+            for predictor in predictors
+            for name, labels in predictor.effect_labels.items()
+        }
+        posterior = summaries.scalars({name: draws[name] for name in names})
+        return {"posterior": posterior, "group_effects": xr.Dataset(effects)}
+
+    def where_priors_hold(self, fit: Fit) -> dict[str, Array]:
+        moved: dict[str, Array] = {}
+        for predictor in self.predictors.values():
+            moved |= predictor.where_priors_hold(self.priors, summaries.lookup(fit))
+        return moved
+
+
+class LinearModel(PredictorModel):
+    """A model of one response, from a family."""
+
     @property
     @abstractmethod
     def predictor(self) -> Predictor: ...
@@ -33,8 +81,13 @@ class LinearModel(Model):
     @abstractmethod
     def observed_name(self) -> str: ...
 
-    def effects(self) -> int:
-        return self.predictor.effects
+    @property
+    def predictors(self) -> Mapping[str, Predictor]:
+        return {"mean": self.predictor}
+
+    @property
+    def parameters(self) -> Sequence[str]:
+        return self.response.family.parameters
 
     def order(self) -> Array:
         """The rows sorted, so that the order in which they came cannot change a draw."""
@@ -44,31 +97,6 @@ class LinearModel(Model):
     def level(self) -> float:
         """About the response's mean, on the link's scale."""
         return float(LINKS[self.response.link].forward(self.response.rough_means().mean()))
-
-    def effort(self) -> Effort:
-        predictor, priors = self.predictor, self.priors
-        groupings = predictor.groupings
-        # A bound that binds leaves correlation. Low-rank adaptation is slow with many effects.
-        bounded = any(priors[n].user and priors[n].bounds != REAL for n in predictor.names)
-        low_rank = bounded and predictor.effects <= MOST_LOW_RANK_EFFECTS
-        # An SD or correlation among few groups has a skewed posterior, which needs small steps.
-        few = any(len(g.levels) < 6 * len(g.terms) for g in groupings)
-        target = 0.95 if few else 0.9 if groupings else 0.8
-        return Effort(target_accept=target, adaptation="low_rank" if low_rank else "diag")
-
-    def groups(self, draws: dict[str, Array]) -> dict[str, xr.Dataset]:
-        names, effects = list(self.predictor.names), {}
-        for grouping in self.predictor.groupings:
-            names += [*grouping.named("sd"), *grouping.correlations]
-            for name in grouping.named("effect"):
-                dims = (*SAMPLE, grouping.dim)
-                effects[stored(name)] = xr.DataArray(draws[name], grouping.coordinates, dims)
-        names += self.response.family.parameters
-        posterior = summaries.scalars({name: draws[name] for name in names})
-        return {"posterior": posterior, "group_effects": xr.Dataset(effects)}
-
-    def where_priors_hold(self, fit: Fit) -> dict[str, Array]:
-        return self.predictor.where_priors_hold(self.priors, summaries.lookup(fit))
 
     def replicate(self, fit: Fit) -> tuple[Array, Array, Array]:
         """`checks.replicate`, at as many draws as a print can afford."""

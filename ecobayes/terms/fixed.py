@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -25,6 +25,22 @@ class Fixed:
     # With "logit" or "log", the first coefficient is an intercept that is reported, and given its
     # prior, as a rate or a mean.
     intercept_link: str = "identity"
+    prefix: str = ""  # that each name starts with, such as "detection:"
+
+    @property
+    def has_intercept(self) -> bool:
+        return self.names[0] == self.prefix + INTERCEPT
+
+    @property
+    def parameters(self) -> Sequence[str]:
+        return self.names
+
+    @property
+    def effect_labels(self) -> dict[str, dict[str, Sequence[Any]]]:
+        return {}
+
+    def columns(self) -> list[Array]:
+        return list(self.design.T)
 
     def uncentring(self, priors: Mapping[str, Prior]) -> Array:
         """The matrix from the coefficients that the priors describe to those that are reported.
@@ -32,7 +48,7 @@ class Fixed:
         The default prior of a formula's intercept holds at the predictors' means.
         """
         matrix = np.eye(len(self.names))
-        if self.names[0] == INTERCEPT and not priors[INTERCEPT].user:
+        if self.has_intercept and not priors[self.names[0]].user:
             # Sorted, so that the order of the rows cannot change the last digit.
             matrix[0, 1:] = [-np.sort(column).mean() for column in self.design.T[1:]]
         return matrix
@@ -41,7 +57,7 @@ class Fixed:
         """Each is as wide as the response over the part of its column that no other explains, so
         that neither interactions nor powers of an uncentred predictor make it strong."""
         design, size = self.design, len(self.names)
-        first = int(self.intercept_link != "identity" or self.names[0] == INTERCEPT)
+        first = int(self.intercept_link != "identity" or self.has_intercept)
         means, widths = np.zeros(size), np.full(size, 2.0)
         columns = design[:, 1:] - design[:, 1:].mean(axis=0) if first else design
         if columns.size:

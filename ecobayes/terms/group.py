@@ -29,6 +29,7 @@ class Grouping:
     blocks: Sequence[int]  # by term; those of one block are correlated
     # A model's own names for each term's "sd" and "effect", and for the "dim" of the levels.
     aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    prefix: str = ""  # that each parameter's name starts with, such as "detection:"
 
     @classmethod
     def intercepts(cls, name: str, levels: Sequence[Any], codes: Array, **aliases: str) -> Self:
@@ -37,12 +38,23 @@ class Grouping:
 
     def named(self, kind: str) -> Sequence[str]:
         """Each term's 'sd' or 'effect': 'site_sd', 'site_sd[slope]'."""
-        usual = [f"{self.name}_{kind}" + ("" if t == INTERCEPT else f"[{t}]") for t in self.terms]
-        return self.aliases.get(kind, usual)
+        stem = f"{self.prefix}{self.name}_{kind}"
+        return self.aliases.get(kind, [stem + f"[{t}]" * (t != INTERCEPT) for t in self.terms])
+
+    @property
+    def parameters(self) -> Sequence[str]:
+        return [*self.named("sd"), *self.correlations]
+
+    @property
+    def effect_labels(self) -> dict[str, dict[str, Sequence[Any]]]:
+        return dict.fromkeys(self.named("effect"), self.coordinates)
+
+    def columns(self) -> list[Array]:
+        return [self.codes, *self.values.T]
 
     @property
     def dim(self) -> str:
-        return stored(self.aliases.get("dim", [f"{self.name}_level"])[0])
+        return stored(self.aliases.get("dim", [f"{self.prefix}{self.name}_level"])[0])
 
     @property
     def coordinates(self) -> dict[str, Sequence[Any]]:
@@ -52,7 +64,7 @@ class Grouping:
     def correlations(self) -> dict[str, tuple[int, int]]:
         """Each correlation's name, and its place below the diagonal."""
         return {
-            f"{self.name}_cor[{self.terms[j]}, {self.terms[i]}]": (i, j)
+            f"{self.prefix}{self.name}_cor[{self.terms[j]}, {self.terms[i]}]": (i, j)
             for j, i in itertools.combinations(range(len(self.terms)), 2)
             if self.blocks[i] == self.blocks[j]
         }

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -37,8 +38,21 @@ class Predictor:
         return [term for term in self.terms if isinstance(term, Grouping)]
 
     @property
+    def parameters(self) -> list[str]:
+        return [name for term in self.terms for name in term.parameters]
+
+    @property
+    def effect_labels(self) -> dict[str, Mapping[str, Sequence[Any]]]:
+        return {k: v for term in self.terms for k, v in term.effect_labels.items()}
+
+    @property
     def effects(self) -> int:
-        return sum(len(grouping.levels) * len(grouping.terms) for grouping in self.groupings)
+        return sum(len(labels) for dim in self.effect_labels.values() for labels in dim.values())
+
+    @property
+    def may_vanish(self) -> list[str]:
+        """The SDs, which a user may hold at zero."""
+        return [name for grouping in self.groupings for name in grouping.named("sd")]
 
     def default_priors(self, centre: float, scale: float) -> dict[str, Prior]:
         return {k: v for term in self.terms for k, v in term.default_priors(centre, scale).items()}
@@ -52,8 +66,8 @@ class Predictor:
     def columns(self) -> list[Array]:
         """Those that tell the rows apart, with the finest grouping's first."""
         groupings = sorted(self.groupings, key=lambda grouping: -len(grouping.levels))
-        slopes = [column for grouping in groupings for column in grouping.values.T]
-        return [*(grouping.codes for grouping in groupings), *slopes, *self.design.T, self.offset]
+        others = [column for term in self.terms[::-1] for column in term.columns()]
+        return [*(grouping.codes for grouping in groupings), *others, self.offset]
 
     def draws(self, lookup: Lookup, rng: np.random.Generator) -> AtRows:
         parts = [term.draws(lookup, rng) for term in self.terms]

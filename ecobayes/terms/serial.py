@@ -29,6 +29,10 @@ class Serial(Grouping):
     def coordinates(self) -> dict[str, Sequence[Any]]:
         return {self.dim: self.levels}
 
+    @property
+    def parameters(self) -> Sequence[str]:
+        return [*super().parameters, self.autocorrelation]
+
     def default_priors(self, centre: float, scale: float) -> dict[str, Prior]:
         return super().default_priors(centre, scale) | {self.autocorrelation: AUTOCORRELATION}
 

@@ -1,6 +1,6 @@
 """What every term of a linear predictor supplies."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -15,6 +15,17 @@ type AtRows = Callable[[Any], Array]  # (sample, row) values, at a slice or an i
 
 class Term(Protocol):
     """One part of a linear predictor, at the fitted rows or at new ones."""
+
+    @property
+    def parameters(self) -> Sequence[str]:
+        """What `summary()` shows of it."""
+
+    @property
+    def effect_labels(self) -> Mapping[str, Mapping[str, Sequence[Any]]]:
+        """For each of its vectors of effects, the dimension and that dimension's labels."""
+
+    def columns(self) -> list[Array]:
+        """Those that tell its rows apart."""
 
     def default_priors(self, centre: float, scale: float) -> dict[str, Prior]:
         """Weak priors, for a response with this centre and scale on the link's scale."""

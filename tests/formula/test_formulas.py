@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 import ecobayes
-from ecobayes.formula import design
-from ecobayes.models.regression import inputs
+from ecobayes.formula import design, reading
 
 
 @pytest.fixture
@@ -107,7 +106,7 @@ def test_group_terms_have_their_levels_effects_and_correlations(table, terms, ex
 def test_levels_and_transforms_are_frozen(table):
     model = ecobayes.regression(table, "y ~ scale(x) * f + poly(z, 3) + I(x^2 / max(x))")
     spec = json.loads(json.dumps(model.spec))
-    rows = inputs.read_new(table.iloc[[5]], spec, [])
+    rows = reading.read_new(table.iloc[[5]], spec, [])
     assert np.allclose(design.predictor(rows, spec["coding"]).design, model.predictor.design[5])
 
 

@@ -9,8 +9,7 @@ import pandas as pd
 import pytest
 
 import ecobayes
-from ecobayes.formula import design
-from ecobayes.models.regression import inputs
+from ecobayes.formula import design, reading
 from ecobayes.tables import values
 
 needs_r = pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
@@ -136,7 +135,7 @@ def test_a_date_as_a_number_counts_days(table, spelling):
     )
     model = ecobayes.regression(written, "y ~ as.numeric(date)")
     assert model.predictor.design[[0, 4], 1].tolist() == [18341, 18344]
-    rows = inputs.read_new(pd.DataFrame({"date": ["2021-01-01"]}), model.spec, [])
+    rows = reading.read_new(pd.DataFrame({"date": ["2021-01-01"]}), model.spec, [])
     assert design.predictor(rows, model.spec["coding"]).design[0, 1] == 18628
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ecobayes.families.likelihoods import FAMILIES
 from ecobayes.families.links import LINKS
 from ecobayes.families.response import Response
-from ecobayes.formula import aliasing, design
+from ecobayes.formula import aliasing, design, reading
 from ecobayes.formula.syntax import parse
 from ecobayes.messages import choose, within_limit
 from ecobayes.models.regression import checks, habits, inputs
@@ -70,22 +70,22 @@ def regression(
         for argument, column in (("trials", trials), ("se", se))
         if column is not None
     }
-    table, spec, notes = inputs.read(table, parsed, known)
+    table, spec = reading.clean(table, [parsed], [parsed.response, *known.values()])
+    table, notes = reading.complete(table)
     spec |= {"formula": " ".join(formula.split()), "family": family, "link": link}
     spec |= {"response": parsed.response, "frozen_response": [], "known": known}
     response = inputs.response(table, spec, learn=True)
     coding = design.learn(parsed, table, spec["logical"])
     predictor = design.predictor(table, coding)
     inputs.refuse_unanswerable(predictor, response, design.title(parsed.response))
-    arrays, levels = inputs.pack(table)
+    arrays, levels = reading.pack(table)
     spec |= {"levels": levels, "coding": coding, "missing": missing_codes(missing)}
     notes = totals + notes + aliasing.notes(coding["aliased"])
     notes += inputs.notes(table, spec, predictor, response)
     notes += identifiability.separation(predictor, response)
     notes += checks.collinearity(predictor, coding, spec["sources"])
     notes += identifiability.few_groups(predictor.groupings)
-    may_vanish = [name for grouping in predictor.groupings for name in grouping.named("sd")]
-    may_vanish += ["zero_inflation"] if se is None else ["sigma"]
+    may_vanish = [*predictor.may_vanish, "zero_inflation" if se is None else "sigma"]
     resolved = resolve(_default_priors(predictor, response), priors, may_vanish)
     return Regression(arrays, spec, resolved, tuple(notes))
 

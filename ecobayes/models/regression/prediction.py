@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ecobayes.formula import design
+from ecobayes.formula import design, reading
 from ecobayes.maths import Array
 from ecobayes.messages import DataError, warn
-from ecobayes.models.regression import inputs
 from ecobayes.models.regression.records import Records
 from ecobayes.results.fit import Fit
 from ecobayes.results.prediction import Prediction
@@ -27,8 +26,7 @@ def predict(
     predictor, response, index = model.predictor, model.response, model.table.index
     if table is not None:
         spec, coding = model.spec, model.spec["coding"]
-        atoms = [*design.coded_atoms(coding["terms"]), *coding["offsets"]]
-        rows = inputs.read_new(table, spec, design.names_in(atoms, spec["sources"]))
+        rows = reading.read_new(table, spec, design.needed(coding, spec["sources"]))
         predictor, index = design.predictor(rows, coding), table.index
         if (unknowable := design.unknowable(rows, coding)).any():
             warn(

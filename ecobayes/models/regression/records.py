@@ -5,7 +5,7 @@ from functools import cached_property
 import pandas as pd
 
 from ecobayes.families.response import Response
-from ecobayes.formula import design
+from ecobayes.formula import design, reading
 from ecobayes.models.linear import LinearModel
 from ecobayes.models.regression import inputs
 from ecobayes.results.predictive import observed_name
@@ -16,7 +16,7 @@ class Records(LinearModel):
     @cached_property
     def table(self) -> pd.DataFrame:
         """The fitted rows, cleaned, with columns named as the formula spells them."""
-        return inputs.unpack(self.data, self.spec)
+        return reading.unpack(self.data, self.spec)
 
     @cached_property
     def predictor(self) -> Predictor:
