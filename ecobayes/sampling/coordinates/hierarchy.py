@@ -21,13 +21,11 @@ from ecobayes.sampling.coordinates.elimination import Elimination
 from ecobayes.sampling.coordinates.layout import Layout
 from ecobayes.sampling.likelihood import Likelihood
 from ecobayes.sampling.target import Callback, ImpossibleError
-from ecobayes.terms.form import VALUE
 from ecobayes.terms.predictor import Predictor
 
 KERNEL = "ecobayes.sampling.coordinates.kernel"
 MOST_ROUNDS, MOST_STEPS = 20, 8
 WIDE = 0.9  # as the posterior SD of a logarithm
-LEAST_SD = 1e-30  # stands for one that is held at zero
 
 
 def _compile() -> Any:
@@ -51,7 +49,7 @@ class Hierarchy(Callback):
         start: Sequence[Array] | None = None,
     ) -> None:
         self.layout = layout = Layout(predictors, priors, likelihood.parameters)
-        self._inputs = layout.inputs()
+        self._inputs = layout.inputs() | {"mixing": np.eye(layout.sampled)}
         self._priors = list(layout.scalars.values())
         self._values = np.array([prior.landmark(0.4) for prior in self._priors], float)
         self._spreads = np.full(len(self._priors), 0.1)  # posterior SDs, on a free scale
@@ -93,7 +91,7 @@ class Hierarchy(Callback):
 
     def _pilot(self, curvature: Curvature) -> None:
         layout, sampled = self.layout, self.layout.sampled
-        top, spreads = np.zeros(sampled), self._spreads
+        top, spreads, precision = np.zeros(sampled), self._spreads, np.eye(sampled)
         # Opposite pairs of points, one SD out, stand for the effects' whole distribution.
         pairs = 4 if layout.size < 200 else 1
         signs = np.random.default_rng(0).choice([-1, 1], (pairs, layout.size))
@@ -102,8 +100,8 @@ class Hierarchy(Callback):
             moved = self._approximate(curvature, within=10 + layout.size)
             if sampled:
                 top, _ = evidence.peak(averaged, np.zeros(sampled), steps=4)
-                precision = np.diag(evidence.curvature(averaged, top, sampled))
-                spreads[:sampled] = np.nan_to_num(precision).clip(1 / 4, 1e12) ** -0.5
+                precision = np.nan_to_num(evidence.curvature(averaged, top, sampled))
+                spreads[:sampled] = np.diag(precision).clip(1 / 4, 1e12) ** -0.5
                 self._values = self._scalars_at(top)
             settled = np.abs(top) <= np.maximum(0.02, 0.2 * spreads[:sampled])
             if moved < 1 + layout.size / 100 and settled.all():
@@ -114,6 +112,7 @@ class Hierarchy(Callback):
             peak, self._values = self._values, self._scalars_at(top - away)
             self._approximate(curvature, within=1e-4)
             self._values = peak
+        self._inputs["mixing"] = scalars.mixing(precision)
         self._bind(spreads.clip(0, 1), final=True)
 
     def _approximate(self, curvature: Curvature, within: float) -> float:
@@ -122,8 +121,8 @@ class Hierarchy(Callback):
             elimination, moved = self._newton(curvature)
             if moved <= within:
                 break
-        has_mean = [bool(self.layout.blocks[key].parents) for key in self.layout.stages]
-        self._inputs |= elimination.inputs(has_mean) | {"noise": self._noise(curvature)}
+        blocks = [self.layout.blocks[key] for key in self.layout.stages]
+        self._inputs |= elimination.inputs(blocks) | {"noise": self._noise(curvature)}
         self._bind(np.ones(len(self._priors)))
         return moved
 
@@ -137,29 +136,26 @@ class Hierarchy(Callback):
     def _newton(self, curvature: Curvature) -> tuple[Elimination, float]:
         """One step, halved until it helps. Also gives its squared length, in posterior SDs."""
         layout, effects = self.layout, self._effects
-        eta, sds = layout.eta(effects), self._sds()
+        eta, whitening = layout.eta(effects), layout.whitening(self._values)
         fit, gradient = self._fit(eta), self._score(eta)
         self._weights = curvature(self._score, eta)
         information = layout.information(self._weights)
         score = layout.score(gradient) + information @ effects
-        elimination = Elimination(information, score, sds, layout.stage_ends, layout.first_large)
+        elimination = Elimination(
+            information, score, whitening, layout.stage_ends, layout.first_large
+        )
         step, self._eta = elimination.mean - effects, eta
-        objective = fit - ((effects / sds) ** 2).sum() / 2
+
+        def squared(effects: Array) -> float:
+            return float(((whitening @ effects) ** 2).sum())
+
+        least = fit - squared(effects) / 2 - 1e-6
         for share in 0.5 ** np.arange(40):
             tried = effects + share * step
-            if self._fit(layout.eta(tried)) - ((tried / sds) ** 2).sum() / 2 >= objective - 1e-6:
+            if self._fit(layout.eta(tried)) - squared(tried) / 2 >= least:
                 self._effects = tried
                 break
-        return elimination, float(step @ (information @ step + step / sds**2))
-
-    def _sds(self) -> Array:
-        """Each effect's prior SD, leaving correlations aside."""
-        values, blocks = (
-            dict(zip(self.layout.scalars, self._values, strict=True)),
-            self.layout.blocks,
-        )
-        sds = [math.prod(values[n] for n, kind in b.sd if kind == VALUE) for b in blocks.values()]
-        return np.repeat(np.maximum(sds, LEAST_SD), [block.size for block in blocks.values()])
+        return elimination, float(step @ (information @ step)) + squared(step)
 
     def _noise(self, curvature: Curvature) -> Array:
         """How the information moves with each parameter, such as an SD or a concentration."""
@@ -182,6 +178,9 @@ class Hierarchy(Callback):
         """Centre the sampler's scale on the scalars' values, and hand the kernel its numbers."""
         layout = self.layout
         levels = {b.sd[0][0]: b.size for b in layout.blocks.values() if b.sd and final}
+        if final and self._inputs["noisy_from"]:  # beside a series, the noise may be near zero too
+            noisy = zip(layout.scalars, self._inputs["noise"][:, 2] > 0, strict=True)
+            levels |= {name: layout.size for name, is_noise in noisy if is_noise}
         rows = [
             scalars.row(
                 p, value, spread, scalars.knee(p, value, levels[n]) if n in levels else None

@@ -28,6 +28,7 @@ class Inputs(NamedTuple):
     sampled: int
     scalar_count: int
     scalars: Floats  # rows: sampled, then held at their CENTRE, then one for each of `special`
+    mixing: Floats  # symmetric; it gives the sampled scalars their posterior correlations
     special_count: int
     special: Integers  # the effects whose priors are not normal
     # The data's precision is divided by 1 - share + share * (scalar / value) ** power.
@@ -43,6 +44,9 @@ class Inputs(NamedTuple):
     block_products: Integers
     parent_ends: Integers
     parents: Integers
+    processes: Integers  # by block: the kind of `terms.form.Process` or zero, and its scalar
+    process_at: Floats  # by effect
+    noisy_from: int  # the first block whose information follows the data's precision
     # Given the effects before it, a coordinate has this information, and its score less a row of
     # the coupling times those effects.
     information: Floats

@@ -10,10 +10,9 @@ A name that starts with `d_` is the log density's derivative in what follows.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
-import numba
-
+from ecobayes.sampling.coordinates import processes
 from ecobayes.sampling.coordinates.inputs import (
     CENTRE,
     COMPLEMENT,
@@ -32,38 +31,17 @@ from ecobayes.sampling.coordinates.inputs import (
     Floats,
     Inputs,
 )
+from ecobayes.sampling.coordinates.work import (
+    Work,
+    d_score_given_earlier,
+    exact,
+    score_given_earlier,
+    summed,
+)
 from ecobayes.sampling.native import pointers
 from ecobayes.terms.form import CORRELATION, VALUE
 
 STEP = 1e-5
-OPTIONS: dict[str, Any] = {
-    "error_model": "numpy",
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-}
-exact = numba.njit(**OPTIONS)
-summed = numba.njit(**OPTIONS, fastmath={"reassoc", "contract"})
-
-
-class Work(NamedTuple):
-    """Memory for one evaluation, all zeros at first."""
-
-    value: Floats  # by row of the scalars
-    jacobian: Floats  # the value's derivative in the sampler's variable
-    d_prior: Floats
-    d_value: Floats
-    product: Floats
-    d_product: Floats
-    effect: Floats  # before any is eased within its bounds
-    score: Floats
-    rotated: Floats
-    z: Floats
-    d_z: Floats
-    d_score: Floats
-    state: Floats
-    d_state: Floats
-
-
 read, allocate = pointers.reader(Inputs), pointers.allocator(Work)
 
 
@@ -111,6 +89,14 @@ def _differenced(rows: Floats, i: int, x: float, step: float, work: Work) -> flo
 
 
 @exact
+def _mixed(m: Inputs, i: int, vector: Floats) -> float:
+    total = 0.0
+    for j in range(m.sampled):
+        total += m.mixing[i * m.sampled + j] * vector[j]
+    return total
+
+
+@exact
 def _factor(kind: int, value: float) -> tuple[float, float]:
     """One of the factors of `terms.form`, and its derivative."""
     if kind == VALUE:
@@ -132,20 +118,22 @@ def _noise(noise: Floats, i: int, value: float) -> tuple[float, float]:
 
 
 @summed
-def _effects(m: Inputs, work: Work, x: Floats, precision: float) -> float:
+def _effects(m: Inputs, work: Work, x: Floats, relative: float) -> float:
     """Fill in the effects. Returns their log prior density, with the Jacobian."""
     logp, effect, z = 0.0, work.effect, work.z
     for k in range(m.block_count):
         first, size = m.block_ends[k], m.block_ends[k + 1] - m.block_ends[k]
         sd, axes = work.product[m.block_products[k]], m.rotation_ends[k]
+        precision = relative if k >= m.noisy_from else 1.0
+        if m.processes[2 * k]:
+            logp += processes.effects(m, work, k, x, precision)
+            continue
         for parent in range(m.parent_ends[k], m.parent_ends[k + 1]):
             source, weight = m.parents[2 * parent], work.product[m.parents[2 * parent + 1]]
             for j in range(size):
                 effect[first + j] += weight * z[source + j]
         for j in range(first, first + size):
-            score = m.score[j]
-            for i in range(m.coupling_ends[j], m.coupling_ends[j + 1]):
-                score -= m.coupling[i] * effect[m.coupling_effects[i]]
+            score = score_given_earlier(m, work, j)
             p = 1 + sd * sd * precision * m.information[j]
             drawn = sd * precision * score / p + x[m.sampled + j] / math.sqrt(p)
             work.score[j], work.rotated[j] = score, drawn
@@ -162,12 +150,17 @@ def _effects(m: Inputs, work: Work, x: Floats, precision: float) -> float:
 
 
 @summed
-def _d_effects(m: Inputs, work: Work, x: Floats, precision: float, d_x: Floats) -> float:
+def _d_effects(m: Inputs, work: Work, x: Floats, relative: float, d_x: Floats) -> float:
     """`_effects` backwards. Returns the derivative in the precision."""
     d_precision, d_effect, d_z, d_score = 0.0, work.d_state, work.d_z, work.d_score
     for k in range(m.block_count - 1, -1, -1):
         first, size = m.block_ends[k], m.block_ends[k + 1] - m.block_ends[k]
         sd, axes, d_sd = work.product[m.block_products[k]], m.rotation_ends[k], 0.0
+        noisy = k >= m.noisy_from
+        precision = relative if noisy else 1.0
+        if m.processes[2 * k]:
+            d_precision += noisy * processes.d_effects(m, work, k, x, precision, d_x)
+            continue
         for j in range(first, first + size):
             d_sd += d_effect[j] * work.z[j]
             d_drawn = d_z[j] + sd * d_effect[j]
@@ -181,10 +174,9 @@ def _d_effects(m: Inputs, work: Work, x: Floats, precision: float, d_x: Floats) 
             d_drawn, pull, root = d_score[j] - work.rotated[j], work.score[j] / p, math.sqrt(p)
             d_p = -(d_drawn * (sd * precision * pull + x[m.sampled + j] / root / 2) + 0.5) / p
             d_sd += precision * (d_drawn * pull + 2 * sd * d_p * m.information[j])
-            d_precision += sd * (d_drawn * pull + sd * d_p * m.information[j])
-            d_x[m.sampled + j], d_pull = d_drawn / root, d_drawn * sd * precision / p
-            for i in range(m.coupling_ends[j], m.coupling_ends[j + 1]):
-                d_effect[m.coupling_effects[i]] -= m.coupling[i] * d_pull
+            d_precision += noisy * sd * (d_drawn * pull + sd * d_p * m.information[j])
+            d_x[m.sampled + j] = d_drawn / root
+            d_score_given_earlier(m, work, j, d_drawn * sd * precision / p)
         work.d_product[m.block_products[k]] += d_sd
         for parent in range(m.parent_ends[k], m.parent_ends[k + 1]):
             source, product = m.parents[2 * parent], m.parents[2 * parent + 1]
@@ -223,7 +215,7 @@ def _evaluate(m: Inputs, work: Work, x: Floats, out: Floats, logp: Floats, value
     for i in range(m.scalar_count):
         work.value[i] = m.scalars[i * ROW + CENTRE]
         if i < m.sampled:
-            total += _differenced(m.scalars, i, x[i], STEP, work)
+            total += _differenced(m.scalars, i, _mixed(m, i, x), STEP, work)
         precision /= _noise(m.noise, i, work.value[i])[0]
     for k in range(m.product_count):
         work.product[k] = 1.0
@@ -272,7 +264,9 @@ def _evaluate(m: Inputs, work: Work, x: Floats, out: Floats, logp: Floats, value
             work.d_value[m.factors[2 * i]] += chain
     for i in range(m.sampled):
         work.d_value[i] -= d_precision * precision * _noise(m.noise, i, work.value[i])[1]
-        out[i] = work.d_value[i] * work.jacobian[i] + work.d_prior[i]
+        work.d_value[i] = work.d_value[i] * work.jacobian[i] + work.d_prior[i]
+    for i in range(m.sampled):
+        out[i] = _mixed(m, i, work.d_value)
     for i in range(m.sampled + effects):
         total += out[i]
     return 0 if math.isfinite(total + logp[0]) else 1
@@ -284,8 +278,8 @@ def callback(size: int, x: Floats, out: Floats, logp: Floats, table: Any) -> int
     scalars, effects = m.scalar_count + m.special_count, m.block_ends[m.block_count]
     products, state = m.product_count, m.state_size
     for_scalars = (scalars, scalars, scalars, scalars, products, products)
-    for_effects = (effects, effects, effects, effects, effects, effects, state, state)
-    work = allocate(for_scalars + for_effects)
+    five = (effects, effects, effects, effects, effects)
+    work = allocate(for_scalars + five + five + (state, state))
     failed = _evaluate(m, work, x, out, logp, size == 0)
     pointers.free(work.value)
     return failed

@@ -1,5 +1,6 @@
 """Lay the terms of all predictors out as one vector of scalars and one of effects."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,11 +10,12 @@ from scipy import sparse
 
 from ecobayes.maths import Array
 from ecobayes.priors import Prior
-from ecobayes.terms.form import Block, Product
+from ecobayes.terms.form import SERIAL, VALUE, Block, Product, carry_and_scale
 from ecobayes.terms.predictor import Predictor
 
 MOST_ROTATED = 100  # levels; or more, where the rows cost more than the rotation does
 ROTATED_VALUES_PER_ROW = 10
+LEAST_SD = 1e-30  # stands for one that is held at zero
 
 
 class Layout:
@@ -44,6 +46,8 @@ class Layout:
         largest = max((b.size for b in found.values() if b.codes is not None), default=0)
 
         def tier(block: Block) -> int:
+            if _serial(block):
+                return 2
             if block.codes is None or block.size <= MOST_ROTATED:
                 return 0 if block.sd else 1
             cheap = block.size**2 <= ROTATED_VALUES_PER_ROW * len(self.offsets)
@@ -101,6 +105,19 @@ class Layout:
         own = place.T @ sparse.csr_array(self.dense.T @ weighted) @ place
         return sparse.csr_array(self.coded.T @ (weights @ self.coded) + cross + cross.T + own)
 
+    def whitening(self, scalars: Array) -> sparse.csr_array:
+        """The matrix from effects to their standard normals, leaving correlated slopes aside."""
+        values = dict(zip(self.scalars, scalars, strict=True))
+        carry, sds = np.zeros(self.size), np.ones(self.size)
+        for key, block in self.blocks.items():
+            span = self.spans[key]
+            if process := block.process:
+                value = values[process.scalar]
+                carry[span], sds[span] = carry_and_scale(process.kind, value, process.at)
+            sds[span] *= math.prod(values[name] for name, kind in block.sd if kind == VALUE)
+        sds = sds.clip(LEAST_SD)
+        return sparse.diags_array([1 / sds, -(carry / sds)[1:]], offsets=[0, -1], format="csr")
+
     def inputs(self) -> dict[str, Any]:
         """What the kernel needs of the model's structure and design."""
         names, products, parents = list(self.scalars), list[Any](), []
@@ -113,7 +130,15 @@ class Layout:
         for term, j in self.stages:
             own = self.blocks[term, j].parents
             parents.append([(self.spans[term, i].start, product(factors)) for i, factors in own])
+        processes = [self.blocks[key].process for key in self.stages]
+        # A series can take the noise's place, and then the blocks before it gain nothing.
+        series = [k for k, key in enumerate(self.stages) if _serial(self.blocks[key])]
         return {
+            "processes": [(p.kind, names.index(p.scalar)) if p else (0, 0) for p in processes],
+            "process_at": np.concatenate(
+                [b.process.at if b.process else np.zeros(b.size) for b in self.blocks.values()]
+            ),
+            "noisy_from": max(series, default=0),
             "sampled": self.sampled,
             "scalar_count": len(names),
             "special": list(self.special),
@@ -177,6 +202,10 @@ class Layout:
             blocks = [effects[:, self.spans[i, j]] for j in range(len(form.blocks))]
             reported |= form.report(named, blocks)
         return reported
+
+
+def _serial(block: Block) -> bool:
+    return block.process is not None and block.process.kind == SERIAL
 
 
 def _distinct(design: Array) -> tuple[Array, Array] | None:

@@ -5,11 +5,13 @@ import math
 import numpy as np
 
 from ecobayes.families.links import LINKS
+from ecobayes.maths import Array
 from ecobayes.priors import POSITIVE, Prior
 from ecobayes.sampling.coordinates import inputs
 from ecobayes.terms.form import Special
 
 LOGARITHMIC = 1e30  # a width so large that the whole scale is a logarithm
+RIDGE, NEARLY_NORMAL = 0.03, 0.25  # the second is a posterior SD, on the free scale
 HEAVY_TAILED = ("cauchy", "half_cauchy", "lognormal")
 
 
@@ -49,3 +51,14 @@ def special_row(special: Special, width: float) -> list[float]:
         lower, upper = LINKS[special.link].forward(np.array(special.prior.bounds))
     link = inputs.LINKS.index(special.link)
     return [special.centre, special.spread, lower, upper, width, link, *special.prior.form]
+
+
+def mixing(precision: Array) -> Array:
+    """A square root of the correlations that this precision implies, such as between a field's SD
+    and its range. They are held back a little, since they change away from the peak."""
+    widths = np.diag(precision).clip(1) ** -0.5
+    widths[widths > NEARLY_NORMAL] = 0
+    scaled = (precision * np.outer(widths, widths)).clip(-1, 1)
+    np.fill_diagonal(scaled, 1)
+    values, axes = np.linalg.eigh(scaled)
+    return axes * (np.abs(values) + RIDGE) ** -0.5 @ axes.T
