@@ -2,6 +2,8 @@
 
     python benchmarks/speed.py [job ...] [tool ...]
 
+A tool may be the full path of another checkout of ecobayes, to time a change.
+
 It needs the `benchmarks` extra, the real data in ../shared/data, and an active conda-forge
 environment with cmdstan and r-rstanarm. Each tool starts with empty caches; then they take turns.
 """
@@ -22,19 +24,25 @@ REPEATS = 3
 SLOW = 10  # seconds; a longer run is repeated only once
 
 
-def once(tool, job, folder, seed):
-    cache = folder / tool
-    cache.mkdir(exist_ok=True)
-    environment = {
-        "PYTHONPATH": os.pathsep.join(map(str, (HERE, HERE.parent))),
-        "ECOBAYES_CACHE": str(cache),
-        "NUMBA_CACHE_DIR": str(cache),
-        "PYTENSOR_FLAGS": f"base_compiledir={cache}",
+def caches_in(folder, checkout=HERE.parent):
+    return {
+        "PYTHONPATH": os.pathsep.join(map(str, (HERE, checkout))),
+        "PYTHONSAFEPATH": "1",  # or the working folder's ecobayes would come first
+        "ECOBAYES_CACHE": str(folder),
+        "NUMBA_CACHE_DIR": str(folder),
+        "PYTENSOR_FLAGS": f"base_compiledir={folder}",
     }
+
+
+def once(tool, job, folder, seed):
+    cache = folder / Path(tool).name
+    cache.mkdir(exist_ok=True)
     arguments = [job, folder, seed]
     if tool == "rstanarm":
         return run(["Rscript", HERE / "peers" / "rstanarm.R", *arguments], alarm=CAP)
-    return run([sys.executable, "-m", f"peers.{tool}", *arguments], environment)
+    if os.sep in tool:
+        return run([sys.executable, "-m", "peers.ours", *arguments], caches_in(cache, tool))
+    return run([sys.executable, "-m", f"peers.{tool}", *arguments], caches_in(cache))
 
 
 def side_by_side(job, tools):
@@ -70,5 +78,5 @@ if __name__ == "__main__":
     print("| Job | Tool | First, s | Warm, s | Ratio | ESS/s | MB | Answer |")
     for name, job in JOBS.items():
         if name in asked or not asked & set(JOBS):
-            every = ["ours", *job.peers]
+            every = ["ours", *job.peers, *(tool for tool in asked if os.sep in tool)]
             side_by_side(name, [t for t in every if t in asked or not asked - set(JOBS)])

@@ -44,6 +44,17 @@ JOBS = {
     "batting": Job("batting", ("concentration", "mean_rate"), ("stan", "bambi_nutpie", "by_hand")),
     "caribou": Job("migration", TIMING, WRITTEN),
     "elk": Job("migration", TIMING, WRITTEN),
+    # Two of lme4's tables, with large crossed groupings.
+    "VerbAgg": Job(
+        "crossed",
+        ("id_sd",),
+        (),
+        {
+            "formula": "r2 ~ Anger + Gender + btype + situ + (1|id) + (1|item)",
+            "family": "bernoulli",
+        },
+    ),
+    "InstEval": Job("crossed", ("d_sd",), (), {"formula": "y ~ service + (1|s) + (1|d)"}),
 }
 
 

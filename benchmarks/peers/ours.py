@@ -8,6 +8,7 @@ from peers.jobs import asked, report
 BUILDERS = {
     "line": ecobayes.regression,
     "grouseticks": ecobayes.regression,
+    "crossed": ecobayes.regression,
     "series": ecobayes.changepoint,
     "network": ecobayes.changepoint,
     "batting": ecobayes.rates,

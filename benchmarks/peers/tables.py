@@ -1,7 +1,9 @@
 """Each job's table, and the numbers that hand-written programs get ready-made."""
 
+import io
 import json
 import os
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +37,9 @@ def table(job):
         elk = elk[elk["timestamp"].dt.date.groupby(elk[ELK]).transform("nunique") >= 100]
         names = {ELK: "ID", "timestamp": "Time", "location.long": "X", "location.lat": "Y"}
         return elk[list(names)].rename(columns=names)
+    if JOBS[job].model == "crossed":
+        export = ["Rscript", "-e", f"write.csv(lme4::{job}, row.names = FALSE)"]
+        return pd.read_csv(io.BytesIO(subprocess.check_output(export)))
     if job == "caribou":
         return pd.read_csv(REAL_DATA / "caribou_simulated.csv")
     rows = pd.read_csv(REAL_DATA / f"{job}.csv")
@@ -90,6 +95,8 @@ def numbers(job, rows):
             return {"predictor": rows[["x"]], "y": rows["y"]}
         case "series" | "network":
             return lilac(rows, job.options)
+        case "crossed":
+            return {}
         case "batting":
             return {"hits": rows["H"], "tries": rows["AB"]}
         case "grouseticks":

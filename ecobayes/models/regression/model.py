@@ -70,12 +70,16 @@ class Regression(Records, kind="regression"):
         graph.build(self.observed_name, self.predictor, self.response, self.priors)
 
     def effort(self) -> Effort:
-        effort = super().effort()
-        effects = [len(g.levels) for g in self.predictor.groupings for _ in g.terms]
-        if len(self.table) > MANY_ROWS:  # the posterior is close to normal, and tuning is quick
+        effort, rows, effects = super().effort(), len(self.table), self.effects()
+        levels = [len(g.levels) for g in self.predictor.groupings for _ in g.terms]
+        if rows > MANY_ROWS:  # the posterior is close to normal, and tuning is quick
             effort = replace(effort, tune=150)
-        if len(effects) == 1 and 100 <= effects[0] <= min(1500, len(self.table) / 20):
-            # Well-filled groups are whitened almost exactly, so seven steps make a new draw.
+        if effects != sum(levels) or effects < 100 or min(levels) < 20 or rows < 10 * effects:
+            return effort
+        # Well-filled groups are whitened almost exactly, so a few steps make a new draw.
+        if effects > 1500:
+            return replace(effort, draws=500, tune=150, target_accept=0.8, max_depth=4)
+        if len(levels) == len(self.predictor.groupings) and rows >= 20 * effects:
             return replace(effort, tune=150, target_accept=0.7, max_depth=3)
         return effort
 
