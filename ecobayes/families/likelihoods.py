@@ -1,92 +1,13 @@
 """Response distributions, each written once for graphs (PyTensor) and for draws (NumPy)."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ecobayes.families.links import LINKS, RELINK
+from ecobayes.families import zeros
+from ecobayes.families.family import Family
 from ecobayes.maths import Array, Tensor, maths
-from ecobayes.priors import POSITIVE, Prior
-
-
-@dataclass(frozen=True)
-class Family:
-    """A distribution of the response y, given the linear predictor eta and named parameters.
-
-    Families of successes also take `trials`, and their mean is a probability.
-    """
-
-    support: str  # real, positive, proportion, counts or successes
-    links: tuple[str, ...]  # eta is on the first
-    parameters: tuple[str, ...]
-    kernel: Callable[..., Tensor]  # (y, eta, **parameters): logp without `constant`
-    draw: Callable[..., Array]  # (rng, eta, **parameters)
-    score: Callable[..., Array]  # (y, eta, **parameters): the slope of logp in eta
-    information: Callable[..., Tensor]  # (eta, **parameters): about the variance of the score
-    # (y, **parameters): the costly part of logp, which a graph needs once for each distinct y.
-    constant: Callable[..., Tensor] = lambda y, **_: 0.0
-    mean_factor: Callable[..., Any] = lambda **_: 1.0
-
-    @property
-    def counts(self) -> bool:
-        return self.support == "counts"
-
-    def logp(self, y: Tensor, eta: Tensor, **parameters: Tensor) -> Tensor:
-        return self.kernel(y, eta, **parameters) + self.constant(y, **parameters)
-
-    def distinct(self, rows: Mapping[str, Array]) -> dict[str, Array]:
-        """The data that `total` needs beyond `rows`: the `response`, and any `trials` or `se`."""
-        if not (self.parameters and self.support in ("counts", "successes")):
-            return {}
-        values, repeats = np.unique(list(rows.values()), axis=1, return_counts=True)
-        data = {f"distinct_{name}": column for name, column in zip(rows, values, strict=True)}
-        return data | {"distinct_rows": repeats.astype(float)}
-
-    def total(
-        self,
-        data: Mapping[str, Tensor],
-        eta: Tensor,
-        parameters: Mapping[str, Tensor],
-        known: Sequence[str] = (),
-    ) -> Tensor:
-        """A graph's log likelihood, summed over the rows, without what no parameter changes."""
-        arguments = with_known(parameters, {name: data[name] for name in known})
-        logp = self.kernel(data["response"], eta, **arguments).sum(axis=-1)
-        if "distinct_rows" not in data:
-            return logp
-        arguments = with_known(parameters, {name: data[f"distinct_{name}"] for name in known})
-        constants = self.constant(data["distinct_response"], **arguments)
-        return logp + (data["distinct_rows"] * constants).sum()
-
-    def mean(self, eta: Array, **parameters: Array) -> Array:
-        return LINKS[self.links[0]].inverse(eta) * self.mean_factor(**parameters)
-
-    def relink(self, eta: Tensor, link: str) -> Tensor:
-        """A linear predictor on any of `links`, as the eta that the other functions take."""
-        return eta if link == self.links[0] else RELINK[self.links[0], link](eta)
-
-    def priors(self, scale: float) -> Mapping[str, Prior]:
-        """Default priors of the parameters, for a response whose SD is `scale`."""
-        defaults = {
-            "sigma": Prior("half_normal", (2.5 * scale,), POSITIVE),
-            "nu": Prior("gamma", (2.0, 0.1), (1.0, math.inf)),
-            "dispersion": Prior("lognormal", (1.5, 2.0), POSITIVE),
-            "shape": Prior("lognormal", (1.5, 3.0), POSITIVE),
-            "concentration": Prior("lognormal", (2.5, 2.5), POSITIVE),
-            "zero_inflation": Prior("uniform", (0.0, 1.0), (0.0, 1.0)),
-        }
-        return {name: defaults[name] for name in self.parameters}
-
-
-def with_known(parameters: Mapping[str, Tensor], known: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """A family's arguments, given the rows' `trials`, or their `se`, which adds to sigma."""
-    arguments = {**parameters, **known}
-    if "se" in arguments:
-        arguments["sigma"] = (arguments["sigma"] ** 2 + arguments.pop("se") ** 2) ** 0.5
-    return arguments
 
 
 def log_rising(start: Tensor, steps: Tensor) -> Tensor:
@@ -203,45 +124,6 @@ def _draw_poisson(rng: np.random.Generator, mean: Array) -> Array:
     return np.where(np.isnan(mean), np.nan, drawn)
 
 
-def _zero_inflated(base: Family) -> Family:
-    """Counts that are zero with probability `zero_inflation`, and otherwise follow `base`."""
-
-    def kernel(y: Tensor, eta: Tensor, zero_inflation: Tensor, **others: Tensor) -> Tensor:
-        m = maths(y, eta, zero_inflation)
-        counted = m.log1p(-zero_inflation) + base.kernel(y, eta, **others)
-        extra = m.log(zero_inflation + 1e-300)
-        return m.where(y > 0, counted, extra + m.softplus(counted - extra))
-
-    def chance_extra(eta: Tensor, zero_inflation: Tensor, **others: Tensor) -> Tensor:
-        """The probability that a zero is an extra one."""
-        counted = (1 - zero_inflation) * maths(eta).exp(base.kernel(0.0, eta, **others))
-        return zero_inflation / (zero_inflation + counted + 1e-300)
-
-    def score(y: Array, eta: Array, zero_inflation: Array, **others: Array) -> Array:
-        extra = (y == 0) * chance_extra(eta, zero_inflation, **others)
-        return (1 - extra) * base.score(y, eta, **others)
-
-    def information(eta: Tensor, zero_inflation: Tensor, **others: Tensor) -> Tensor:
-        zero = maths(eta).exp(base.kernel(0.0, eta, **others))
-        lost = zero * base.score(0.0, eta, **others) ** 2
-        lost = lost * chance_extra(eta, zero_inflation, **others)
-        return (1 - zero_inflation) * (base.information(eta, **others) - lost)
-
-    def draw(rng: np.random.Generator, eta: Array, zero_inflation: Array, **others: Array) -> Array:
-        return base.draw(rng, eta, **others) * (rng.random(eta.shape) >= zero_inflation)
-
-    return replace(
-        base,
-        parameters=(*base.parameters, "zero_inflation"),
-        kernel=kernel,
-        draw=draw,
-        score=score,
-        information=information,
-        constant=lambda y, zero_inflation, **others: base.constant(y, **others),
-        mean_factor=lambda zero_inflation, **_: 1 - zero_inflation,
-    )
-
-
 PROBABILITY_LINKS = ("logit", "probit", "cloglog")
 FAMILIES = {
     "gaussian": Family(
@@ -328,7 +210,7 @@ FAMILIES = {
         lambda rng, eta, sigma: np.exp(eta + sigma * rng.standard_normal(eta.shape)),
         lambda y, eta, sigma: (np.log(y) - eta) / sigma**2,
         lambda eta, sigma: maths(eta).ones_like(eta) / sigma**2,
-        mean_factor=lambda sigma: np.exp(sigma**2 / 2),
+        expectation=lambda median, eta, sigma: median * np.exp(sigma**2 / 2),
     ),
     "beta": Family(
         "proportion",
@@ -340,5 +222,10 @@ FAMILIES = {
         _beta_information,
     ),
 }
-FAMILIES["zero_inflated_poisson"] = _zero_inflated(FAMILIES["poisson"])
-FAMILIES["zero_inflated_negative_binomial"] = _zero_inflated(FAMILIES["negative_binomial"])
+FAMILIES |= {
+    "zero_inflated_poisson": zeros.inflated(FAMILIES["poisson"]),
+    "zero_inflated_negative_binomial": zeros.inflated(FAMILIES["negative_binomial"]),
+    "hurdle_gamma": zeros.hurdle(FAMILIES["gamma"]),
+    "hurdle_lognormal": zeros.hurdle(FAMILIES["lognormal"]),
+    "ordered_beta": zeros.ordered(FAMILIES["beta"]),
+}

@@ -32,6 +32,11 @@ LINKS = {
 }
 
 
+def parameter_link(name: str) -> Link:
+    """The link of a family's parameter that has a formula."""
+    return LINKS["logit" if name == "zero_inflation" else "log"]
+
+
 def _logit_from_probit(eta: Tensor) -> Tensor:
     m = maths(eta)
     x = m.clip(eta, -35, 35) / math.sqrt(2)

@@ -6,6 +6,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from ecobayes.families.likelihoods import FAMILIES
 from ecobayes.families.links import LINKS
 from ecobayes.families.response import Response
 from ecobayes.maths import Tensor
@@ -48,6 +49,24 @@ def _distribution(family: str, mean: Tensor, eta: Tensor, given: Any) -> tuple[A
             return pm.Poisson, {"mu": count}
         case "negative_binomial":
             return pm.NegativeBinomial, {"mu": count, "alpha": given["dispersion"]}
+        case "hurdle_gamma" | "hurdle_lognormal" | "ordered_beta":
+            return _mixed(family, eta, given), {}
     base, arguments = _distribution(family.removeprefix("zero_inflated_"), mean, eta, given)
     inflated = pm.ZeroInflatedPoisson if base is pm.Poisson else pm.ZeroInflatedNegativeBinomial
     return inflated, {"psi": 1 - given["zero_inflation"], **arguments}
+
+
+def _mixed(name: str, eta: Tensor, given: Any) -> Any:
+    """Exact values beside a density. PyMC has no ordered beta, and its hurdles are cut near 0."""
+    family = FAMILIES[name]
+
+    def logp(y: Tensor, eta: Tensor, *values: Tensor) -> Tensor:
+        return family.logp(y, eta, **dict(zip(given, values, strict=True)))
+
+    def random(eta: Any, *values: Any, rng: Any, size: Any) -> Any:
+        eta = np.broadcast_to(eta, size or np.shape(eta))
+        return family.draw(rng, eta, **dict(zip(given, values, strict=True)))
+
+    return lambda name, **options: pm.CustomDist(
+        name, eta, *given.values(), logp=logp, random=random, **options
+    )

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ecobayes.families.likelihoods import FAMILIES, Family, with_known
+from ecobayes.families.family import Family, with_known
+from ecobayes.families.likelihoods import FAMILIES
 from ecobayes.maths import Array
 
 
@@ -36,4 +37,8 @@ class Response:
             return (self.y + 0.5) / (self.known["trials"] + 1)
         if self.family.support == "real" and self.link == "log":
             return self.y.clip(np.abs(self.y).mean() / 100)
+        if self.family.support == "non-negative":
+            return np.where(self.y > 0, self.y, np.median(self.y[self.y > 0]))
+        if self.family.support == "closed proportion":
+            return np.where(self.y % 1 > 0, self.y, self.y.clip(0.01, 0.99))
         return self.y + 0.5 * self.family.counts

@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ecobayes.formula import aliasing
-from ecobayes.formula.expressions import as_factor, evaluate, is_factor, is_logical, uses
+from ecobayes.formula import aliasing, fields, series, smooths, variables
+from ecobayes.formula.calls import OPTIONS
+from ecobayes.formula.expressions import is_factor, is_logical
 from ecobayes.formula.syntax import Formula, Term
+from ecobayes.formula.tokens import title
+from ecobayes.formula.variables import Coding, checked, names_in
 from ecobayes.maths import Array
-from ecobayes.messages import DataError, count
+from ecobayes.messages import DataError, Note, count, within_limit
 from ecobayes.names import INTERCEPT
 from ecobayes.tables import covariates, values
 from ecobayes.terms.fixed import Fixed
@@ -24,46 +27,23 @@ from ecobayes.terms.predictor import Predictor
 MOST_COEFFICIENTS = 500
 MOST_GROUP_TERMS = 12
 MOST_VALUES = 200_000_000  # rows times coefficients
+MOST_BASIS_VALUES = 30_000_000
 
-type Coding = Mapping[str, Any]
 type CodedTerm = Sequence[Sequence[Any]]  # each atom, and whether a factor keeps its first level
 type Key = tuple[tuple[str, Any], ...]  # a column: each atom, and its level or power
-
-
-def title(atom: str) -> str:
-    return " ".join(atom.replace("`", "").split())
 
 
 def atoms(formula: Formula) -> tuple[list[str], list[str]]:
     """The atoms that give numbers or factors, and those that name groups."""
     terms = [*formula.terms, *(term for bar in formula.bars for term in bar.terms)]
     predictors = [*itertools.chain(*terms), *formula.offsets]
-    return list(dict.fromkeys(predictors)), [atom for bar in formula.bars for atom in bar.by]
-
-
-def names_in(atoms: Iterable[str], among: Collection[str]) -> list[str]:
-    """The columns that the atoms read."""
-    return list(dict.fromkeys(name for atom in atoms for name, _ in uses(atom) if name in among))
-
-
-def checked(atom: str, table: pd.DataFrame, frozen: list[Any], learn: bool = False) -> Any:
-    """`evaluate`, refusing a row whose values are there but give no number, such as log(0)."""
-    value = evaluate(atom, table, frozen, learn)
-    names = names_in([atom], table.columns)
-    if not names:
-        raise ValueError(f"{atom!r} in the formula uses no column.")
-    if not is_factor(value):
-        finite = np.isfinite(pd.DataFrame(value)).all(axis=1)
-        broken = ~finite & table[names].notna().all(axis=1)
-        if broken.any():
-            first = table.loc[broken, names].iloc[0]
-            held = " and ".join(f"{name!r} is {cell}" for name, cell in first.items())
-            exposure = "An exposure must be above zero. " if atom.startswith("offset") else ""
-            raise DataError(
-                f"{title(atom)} is not a finite number in {values.rows(broken)}, where {held}. "
-                f"{exposure}Correct those rows or leave them out."
-            )
-    return value
+    groups = [atom for bar in formula.bars for atom in bar.by]
+    for call in formula.calls:
+        spatial = call.function == "spatial"
+        predictors += fields.axes(call) if spatial else map(variables.as_number, call.numbers)
+        predictors += [call.options["by"]] if "by" in call.options else []
+        groups += call.labels
+    return list(dict.fromkeys(predictors)), groups
 
 
 def learn(formula: Formula, table: pd.DataFrame, logical: Collection[str] = ()) -> dict[str, Any]:
@@ -81,17 +61,47 @@ def learn(formula: Formula, table: pd.DataFrame, logical: Collection[str] = ()) 
     for bar in formula.bars:
         group = groups.setdefault(frozenset(bar.by), {"by": list(bar.by), "blocks": []})
         group["blocks"].append({"terms": _coded(bar.terms, with_levels), "joint": bar.correlated})
-        group["levels"] = values.encode(_group_labels([found[atom] for atom in group["by"]]))[1]
+        group["levels"] = values.encode(
+            variables.group_labels([found[atom] for atom in group["by"]])
+        )[1]
+    # A smooth is centred, so the levels that each have a curve need a mean of their own too.
+    terms, by = formula.terms, [c.options["by"] for c in formula.calls if "by" in c.options]
+    lacking = [
+        (a,) for a in dict.fromkeys(by) if (a,) not in terms and frozenset([a]) not in groups
+    ]
     coding: dict[str, Any] = {
         "frozen": frozen,
         "factors": factors,
-        "terms": _coded(formula.terms, with_levels),
+        "terms": _coded(sorted(terms + lacking, key=len), with_levels),
         "offsets": formula.offsets,
         "groups": list(groups.values()),
     }
     fixed = columns(coding["terms"], table, coding)
     of_factors = [column_name(key) for key in fixed if any(a in with_levels for a, _ in key)]
-    return coding | {"aliased": aliasing.find(_by_name(fixed), of_factors) if of_factors else {}}
+    coding["aliased"] = aliasing.find(_by_name(fixed), of_factors) if of_factors else {}
+    return coding | _learn_calls(formula, table, coding | {"flags": flags}, list(fixed.values()))
+
+
+def _learn_calls(
+    formula: Formula, table: pd.DataFrame, coding: Coding, fixed: list[Array]
+) -> dict[str, Any]:
+    calls = {f: [call for call in formula.calls if call.function == f] for f in OPTIONS}
+    # Shared curves come first, and take the line that they have in common with a level's.
+    curves = sorted(calls["s"], key=lambda call: "by" in call.options)
+    found = {
+        "smooths": [smooths.learn(call, table, coding, fixed) for call in curves],
+        "series": [series.learn(call, table, coding) for call in calls["ar1"]],
+        "fields": [fields.learn(call, table, coding) for call in calls["spatial"]],
+    }
+    names = [*map(smooths.name, found["smooths"]), *map(series.name, found["series"])]
+    names += ["spatial()"] * len(found["fields"])
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"The formula has {twice[0]} twice. Keep one.")
+    functions = sum(len(smooth["knots"]) * len(smooth["curves"]) for smooth in found["smooths"])
+    functions += sum(len(field["means"]) for field in found["fields"])
+    what = "values in the bases of s() and spatial(), which is rows times functions"
+    within_limit(len(table) * functions, MOST_BASIS_VALUES, what, "Lower k=, or sum rows.")
+    return found
 
 
 def _coded(terms: Sequence[Term], factors: Collection[str]) -> list[CodedTerm]:
@@ -108,27 +118,6 @@ def _coded(terms: Sequence[Term], factors: Collection[str]) -> list[CodedTerm]:
         for term in terms
         for full in codings[term]
     ]
-
-
-def _group_labels(parts: Sequence[Any]) -> pd.Series:
-    """One label for each combination of the parts, such as 'north:3'."""
-    if any(isinstance(part, pd.DataFrame) for part in parts):
-        raise ValueError("A group, after the bar, is a column of labels.")
-    labelled = list(map(as_factor, parts))
-    if len(labelled) == 1:
-        return labelled[0]
-    codes = np.column_stack([part.cat.codes for part in labelled])
-    seen, position = np.unique(codes, axis=0, return_inverse=True)
-    spelt = [
-        [repr(level) if ":" in str(level) else str(level) for level in part.cat.categories]
-        for part in labelled
-    ]
-    joined = [
-        None if -1 in row else ":".join(words[code] for words, code in zip(spelt, row, strict=True))
-        for row in seen.tolist()
-    ]
-    column = pd.Categorical(joined, [label for label in joined if label])[position]
-    return pd.Series(column, index=parts[0].index, name=":".join(str(p.name) for p in parts))
 
 
 def coded_atoms(terms: Iterable[CodedTerm]) -> list[str]:
@@ -183,6 +172,21 @@ def aliases(coding: Coding) -> Mapping[str, aliasing.Alias]:
     return coding.get("aliased", {})
 
 
+def notes(table: pd.DataFrame, coding: Coding) -> list[Note]:
+    """What the print should say of how the formula was read."""
+    found = aliasing.notes(aliases(coding))
+    for kind, module in (("smooths", smooths), ("series", series), ("fields", fields)):
+        found += [note for term in coding.get(kind, ()) for note in module.notes(term)]
+    return found
+
+
+def warn_beyond(table: pd.DataFrame, coding: Coding) -> None:
+    """Say which rows to predict lie beyond a smooth's range, or a field's area."""
+    for kind, module in (("smooths", smooths), ("fields", fields)):
+        for term in coding.get(kind, ()):
+            module.warn_beyond(term, table, coding)
+
+
 def coefficients(table: pd.DataFrame, coding: Coding) -> list[Key]:
     """The key of each fixed coefficient."""
     keys = columns(coding["terms"], table.head(1), coding)
@@ -199,34 +203,48 @@ def unknowable(table: pd.DataFrame, coding: Coding) -> pd.Series:
 
 def needed(coding: Coding, among: Collection[str]) -> list[str]:
     """The columns without which a row has no prediction."""
-    return names_in([*coded_atoms(coding["terms"]), *coding["offsets"]], among)
+    curved = [atom for s in coding.get("smooths", ()) for atom in (s["x"], s["by"]) if atom]
+    return names_in([*coded_atoms(coding["terms"]), *curved, *coding["offsets"]], among)
 
 
-def predictor(table: pd.DataFrame, coding: Coding, prefix: str = "") -> Predictor:
+def predictor(
+    table: pd.DataFrame, coding: Coding, prefix: str = "", typical: bool = False
+) -> Predictor:
     """The linear predictor at a cleaned table's rows, with parameters named `<prefix>:<term>`.
 
-    A missing value gives NaN, or no group. So does a row that is `unknowable`.
+    A missing value gives NaN, or no group. So does a row that is `unknowable`. If `typical`,
+    no row has a group, a time or a place, and so their effects are zero.
     """
     prefix = prefix and f"{prefix}:"
     fixed = _by_name(columns(coding["terms"], table, coding))
     offset = np.zeros(len(table))
     for atom in coding["offsets"]:
         offset += checked(atom, table, coding["frozen"][atom]).to_numpy()
-    groupings = [_grouping(group, table, coding, prefix) for group in coding["groups"]]
     names = [name for name in fixed if name not in aliases(coding)]
     design = np.column_stack([fixed[name] for name in names])
     design[aliasing.unknowable(fixed, aliases(coding))] = np.nan
     for name in aliases(coding):
         design[np.isnan(fixed[name])] = np.nan
-    fixed_term = Fixed([prefix + name for name in names], design, prefix=prefix)
-    return Predictor([fixed_term, *groupings], offset)
+    terms: list[Any] = [Fixed([prefix + name for name in names], design, prefix=prefix)]
+    for smooth in coding.get("smooths", ()):
+        terms += smooths.terms(smooth, table, coding, prefix)
+    terms += [_grouping(group, table, coding, prefix, typical) for group in coding["groups"]]
+    terms += [series.term(s, table, coding, prefix, typical) for s in coding.get("series", ())]
+    for field in coding.get("fields", ()):
+        nowhere = np.full((len(table), 2), np.nan)
+        located = nowhere if typical else fields.degrees(field, table, coding)
+        terms.append(fields.term(field, located, prefix))
+    return Predictor(terms, offset)
 
 
-def _grouping(group: Coding, table: pd.DataFrame, coding: Coding, prefix: str) -> Grouping:
+def _grouping(
+    group: Coding, table: pd.DataFrame, coding: Coding, prefix: str, typical: bool
+) -> Grouping:
     name = ":".join(map(title, group["by"]))
-    labels = _group_labels([evaluate(atom, table, coding["frozen"][atom]) for atom in group["by"]])
-    codes, new = values.look_up(labels, group["levels"])
-    announce_new(name, new)
+    codes = np.full(len(table), -1)
+    if not typical:
+        codes, new = values.look_up(variables.labels(group["by"], table, coding), group["levels"])
+        announce_new(name, new)
     found: list[tuple[str, Array, int]] = []
     for block in group["blocks"]:
         first = len(found)
@@ -245,5 +263,6 @@ def _grouping(group: Coding, table: pd.DataFrame, coding: Coding, prefix: str) -
             f"For a factor with many levels, write (1 | {name}) + (1 | {name}:factor)."
         )
     # A row with no group needs none of the columns that vary by group.
-    by_row = np.where(codes[:, None] < 0, 0.0, np.column_stack(own))
+    by_row = np.column_stack(own)
+    by_row[(codes < 0)[:, None] & np.isnan(by_row)] = 0
     return Grouping(name, group["levels"], codes, terms, by_row, blocks, prefix=prefix)

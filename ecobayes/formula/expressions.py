@@ -14,7 +14,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ecobayes.formula.syntax import TOKEN
+from ecobayes.formula.tokens import TOKEN
 from ecobayes.messages import DataError, listing, whole_number
 from ecobayes.tables import dates, missing, values
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.formula import design
+from ecobayes.formula import design, fields
 from ecobayes.formula.expressions import CONSTANTS, Use, is_factor, uses
 from ecobayes.formula.syntax import Formula
 from ecobayes.messages import DataError, Note
-from ecobayes.tables import covariates, date_numbers, dates, values
+from ecobayes.tables import covariates, date_numbers, dates, places, values
 from ecobayes.tables.columns import has, named_column
 from ecobayes.tables.missing import NEGATIVE_CODES
 
@@ -30,6 +30,10 @@ def clean(
         wanted += [use for atom in groups for use in uses(atom, "label")]
     cleaned = {}
     spec: dict[str, Any] = {"sources": {}, "dates": [], "logical": []}
+    calls = [call for formula in formulas for call in formula.calls if call.function == "spatial"]
+    geometries = {name: c.options.get("crs") for c in calls if (name := fields.geometry_column(c))}
+    if geometries:
+        table, spec["geometries"] = _with_degrees(table, geometries), geometries
     for name in dict.fromkeys(name for name, _ in wanted):
         if name in CONSTANTS and name not in table.columns:
             continue
@@ -43,6 +47,21 @@ def clean(
         if pd.api.types.is_bool_dtype(column) and not is_factor(cleaned[name]):
             spec["logical"].append(name)
     return pd.DataFrame(cleaned, index=table.index), spec
+
+
+def _with_degrees(table: pd.DataFrame, geometries: Mapping[str, Any]) -> pd.DataFrame:
+    """With a longitude and a latitude for each column of points, given any `crs=` for it."""
+    for name, crs in geometries.items():
+        source = name if has(table, name) else getattr(table, "active_geometry_name", None)
+        shapes = source and table[named_column(table, source, "spatial()")]
+        if not hasattr(shapes, "crs"):
+            raise DataError(
+                f"spatial({name}) needs a GeoDataFrame, or sf points from R. For a plain table, "
+                "name two columns, as in spatial(longitude, latitude)."
+            )
+        east, north = places.degrees(*places.points(shapes, crs and places.system(crs)))
+        table = table.assign(**{f"{name}.longitude": east, f"{name}.latitude": north})
+    return table
 
 
 def complete(cleaned: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
@@ -107,6 +126,8 @@ def _stem(dim: str) -> str:
 
 def read_new(table: pd.DataFrame, spec: Mapping[str, Any], needed: Collection[str]) -> pd.DataFrame:
     """Rows to predict, read as the fitted ones were. Only the `needed` columns must be there."""
+    if getattr(table, "active_geometry_name", None):
+        table = _with_degrees(table, spec.get("geometries", {}))
     cleaned = {}
     for name, source in spec["sources"].items():
         if name in needed or has(table, source):

@@ -9,14 +9,11 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from ecobayes.formula import calls
+from ecobayes.formula.calls import Call
+from ecobayes.formula.tokens import TOKEN
 from ecobayes.sampling.memory import uncollected
 
-NAME = r"`[^`]+`|(?![\d.]+(?![\w.]))[\w.]+(?:[ ]+[\w.]+)*"
-NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?![\w.])"
-TOKEN = re.compile(
-    rf"""(?P<text>"[^"]*"|'[^']*')|(?P<number>{NUMBER})|(?P<name>{NAME})"""
-    r"|(?P<sign>%in%|%%|\|\||&&|\*\*|[<>=!]=|\S)"
-)
 MOST_CHARACTERS = 5000
 MOST_TERMS = 500
 
@@ -38,6 +35,7 @@ class Formula:
     terms: list[Term] = field(default_factory=list)
     offsets: list[str] = field(default_factory=list)
     bars: list[Bar] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
 
 
 def parse(written: str, needs_response: bool = True) -> Formula:
@@ -91,8 +89,17 @@ def _parse(written: str, left: str, right: str) -> Formula:
     if any(len(term) > 1 for term in offsets) or any(map(_is_offset, in_bars)):
         raise ValueError("An offset() is added on its own, not in an interaction or a group term.")
     formula.offsets = [term[0] for term in offsets]
-    formula.terms = [term for term in terms if term not in offsets]
-    if (formula.response,) in formula.terms:
+    for atom in [*in_bars, *(atom for term in terms if len(term) > 1 for atom in term)]:
+        if calls.read(atom):
+            raise ValueError(
+                f"{atom} is added on its own, not in an interaction or a group term. For a curve "
+                "for each level of a factor, write s(x, by=f)."
+            )
+    called = {term: call for term in terms if term and (call := calls.read(term[0]))}
+    formula.calls = list(called.values())
+    formula.terms = [term for term in terms if term not in offsets and term not in called]
+    axes = [atom for call in formula.calls for atom in call.numbers]
+    if (formula.response,) in formula.terms or formula.response in axes:
         raise ValueError(f"{formula.response!r} is on both sides of the formula.")
     if not formula.terms or not all(bar.terms for bar in formula.bars):
         raise ValueError(f"Part of {written!r} has no terms. Keep the intercept, or add one.")

@@ -22,7 +22,9 @@ def groups_table(groupings: Sequence[Grouping], fit: xr.DataTree, prob: float) -
     """Each group's departure from the population, on the link's scale."""
     tables = [
         intervals(pooled(fit, name), prob).assign(
-            group=grouping.name, level=pd.Series(grouping.levels, dtype=object), parameter=term
+            group=grouping.prefix + grouping.name,
+            level=pd.Series(grouping.levels, dtype=object),
+            parameter=term,
         )
         for grouping in groupings
         for term, name in zip(grouping.terms, grouping.named("effect"), strict=True)

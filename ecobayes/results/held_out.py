@@ -5,7 +5,7 @@ draws can make them forget the row. So such effects are integrated out first.
 """
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,8 +14,9 @@ import numpy as np
 from ecobayes.families.response import Response
 from ecobayes.maths import Array
 from ecobayes.results.prediction import Prediction
+from ecobayes.terms.group import Grouping
 from ecobayes.terms.predictor import Predictor
-from ecobayes.terms.term import Lookup
+from ecobayes.terms.term import AtRows, Lookup
 
 FEW_ROWS = 5
 NODES = {1: 21, 2: 7, 3: 5}  # of quadrature on each axis, by a group's number of effects; else 3
@@ -37,7 +38,11 @@ class HeldOut:
 
 
 def has_small_groups(predictor: Predictor) -> bool:
-    return any(_is_small(grouping.codes).any() for grouping in predictor.groupings)
+    return any(_is_small(grouping.codes).any() for grouping in _groupings(predictor))
+
+
+def _groupings(predictor: Predictor) -> list[Grouping]:
+    return [*predictor.series, *predictor.groupings]
 
 
 def _is_small(codes: Array) -> Array:
@@ -45,22 +50,26 @@ def _is_small(codes: Array) -> Array:
 
 
 def row_scores(
-    predictor: Predictor, response: Response, lookup: Lookup, rng: np.random.Generator
+    predictor: Predictor,
+    response: Response,
+    lookup: Lookup,
+    rng: np.random.Generator,
+    others: Mapping[str, Predictor] | None = None,
 ) -> Array:
     """(sample, row) log likelihoods, each given the other rows of its smallest group.
 
     That group's effects are integrated out if it has few rows.
     """
-    draws = Prediction(predictor, response, lookup, rng)
+    draws = Prediction(predictor, response, lookup, rng, others)
     logs = draws.log_likelihood()
     if not has_small_groups(predictor):
         return logs
     sizes = np.array([
         np.where(g.codes < 0, len(g.codes), np.bincount(g.codes + 1)[g.codes + 1])
-        for g in predictor.groupings
+        for g in _groupings(predictor)
     ])  # fmt: skip
-    for k, grouping in enumerate(predictor.groupings):
-        part, factor = grouping.draws(lookup, rng), grouping.factor(lookup)
+    for k, grouping in enumerate(_groupings(predictor)):
+        part, loadings = grouping.given_the_rest(lookup)
         ours = (sizes.argmin(axis=0) == k) & _is_small(grouping.codes)
         wanted = np.flatnonzero(np.isin(grouping.codes, grouping.codes[ours]))
         wanted = wanted[np.argsort(grouping.codes[wanted], kind="stable")]
@@ -68,32 +77,30 @@ def row_scores(
             groups = wanted[sizes[k, wanted] == size].reshape(-1, size)
             blocks = -(-groups.size * len(logs) // BLOCK_VALUES)
             for members in np.array_split(groups, min(blocks, len(groups))):
-                marginal = partial(_marginal, draws, part, grouping.values, factor)
+                marginal = partial(_marginal, draws, part, loadings)
                 whole = marginal(members)
                 for j, rows in enumerate(members.T):
-                    others = marginal(np.delete(members, j, axis=1)) if size > 1 else 0
-                    logs[:, rows[ours[rows]]] = (whole - others)[:, ours[rows]]
+                    rest = marginal(np.delete(members, j, axis=1)) if size > 1 else 0
+                    logs[:, rows[ours[rows]]] = (whole - rest)[:, ours[rows]]
     return logs
 
 
-def _marginal(
-    draws: Prediction, part: Callable[[Array], Array], values: Array, factor: Array, members: Array
-) -> Array:
+def _marginal(draws: Prediction, part: AtRows, loadings: AtRows, members: Array) -> Array:
     """(sample, group) log likelihoods of the (group, row) `members`, effects integrated out."""
-    rows, shape = members.ravel(), (len(factor), *members.shape)
+    rows, shape = members.ravel(), (len(draws), *members.shape)
     response, arguments = draws.response.take(rows), draws.arguments(rows)
     family = response.family
-    constant = np.broadcast_to(family.constant(response.y, **arguments), (len(factor), len(rows)))
+    constant = np.broadcast_to(family.constant(response.y, **arguments), (shape[0], len(rows)))
 
     def kernel(linear: Array) -> Array:
-        eta = family.relink(linear.reshape(len(factor), -1), response.link)
+        eta = family.relink(linear.reshape(shape[0], -1), response.link)
         logs = family.kernel(response.y, eta, **arguments).reshape(shape)
         return np.where(np.isnan(logs), -np.inf, logs)
 
     rest = (draws.linear(rows) - part(rows)).reshape(shape)
-    loadings = np.einsum("grt,stz->sgrz", values[members], factor)
+    anew = loadings(rows).reshape(*shape, -1)
     with np.errstate(all="ignore"):  # far nodes overflow, and count for nothing
-        return integrate(kernel, rest, loadings) + constant.reshape(shape).sum(axis=-1)
+        return integrate(kernel, rest, anew) + constant.reshape(shape).sum(axis=-1)
 
 
 def integrate(logp: Callable[[Array], Array], rest: Array, loadings: Array) -> Array:

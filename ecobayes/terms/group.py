@@ -10,9 +10,9 @@ import numpy as np
 from ecobayes.maths import Array, Tensor, maths
 from ecobayes.messages import count, listing, warn
 from ecobayes.names import INTERCEPT, stored
-from ecobayes.priors import POSITIVE, Prior
+from ecobayes.priors import Prior
 from ecobayes.terms.form import CORRELATION, REMAINDER, VALUE, Block, Form, Product
-from ecobayes.terms.term import AtRows, Lookup, rounded, spread
+from ecobayes.terms.term import AtRows, Lookup, sd_prior, spread
 
 PRIOR_WIDTH = 1.25
 
@@ -90,10 +90,9 @@ class Grouping:
         return matrix
 
     def default_priors(self, centre: float, scale: float) -> dict[str, Prior]:
-        """Half-t: with few groups, a half-normal's steep tail makes the sampler diverge."""
         spreads = [spread(column) or 1.0 for column in self.values.T]
         return {
-            name: Prior("student_t", (3.0, 0.0, rounded(PRIOR_WIDTH * scale / width)), POSITIVE)
+            name: sd_prior(PRIOR_WIDTH * scale / width)
             for name, width in zip(self.named("sd"), spreads, strict=True)
         }
 
@@ -209,6 +208,12 @@ class Grouping:
             correlation[:, i, j] = lookup(name)
         variances, axes = np.linalg.eigh(correlation)
         return sds[:, :, None] * axes * np.sqrt(variances.clip(0))[:, None]
+
+    def given_the_rest(self, lookup: Lookup) -> tuple[AtRows, AtRows]:
+        """At fitted rows: what their level adds beyond what the other levels imply, and (sample,
+        row, normal) loadings of the standard normals that would draw it anew."""
+        factor = self.factor(lookup)
+        return self.draws(lookup, np.random.default_rng(0)), lambda rows: self.values[rows] @ factor
 
     def where_priors_hold(self, priors: Mapping[str, Prior], lookup: Lookup) -> dict[str, Array]:
         centred = np.linalg.inv(self.uncentring(priors))[0] @ self.factor(lookup)

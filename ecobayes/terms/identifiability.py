@@ -6,13 +6,27 @@ import numpy as np
 
 from ecobayes.families.response import Response
 from ecobayes.maths import Array
-from ecobayes.messages import Note, count, listing
+from ecobayes.messages import DataError, Note, count, listing
+from ecobayes.tables.covariates import refuse_collinear
 from ecobayes.terms.group import Grouping
 from ecobayes.terms.predictor import Predictor
 
 FEW_GROUPS = 5
 MOST_INFLATION = 20
 SCREENED_ROWS = 2000
+
+
+def refuse_undetermined(predictor: Predictor) -> None:
+    """Refuse collinear columns, and a group of one level."""
+    matrix, names = predictor.design, predictor.names
+    if predictor.fixed.has_intercept:
+        refuse_collinear(matrix[:, 1:], names[1:])
+    else:  # mirrored rows have no mean to take away
+        refuse_collinear(np.vstack([matrix, -matrix]), names)
+    for grouping in predictor.groupings:
+        if len(grouping.levels) < 2:
+            raise DataError(f"Group {grouping.name!r} has one level. Leave its term out.")
+        refuse_collinear(np.vstack([grouping.values, -grouping.values]), grouping.named("effect"))
 
 
 def few_groups(groupings: Sequence[Grouping]) -> list[Note]:

@@ -8,8 +8,12 @@ import numpy as np
 
 from ecobayes.maths import Array, Tensor
 from ecobayes.priors import Prior
+from ecobayes.terms.basis import Basis
 from ecobayes.terms.fixed import Fixed
 from ecobayes.terms.group import Grouping
+from ecobayes.terms.serial import Serial
+from ecobayes.terms.smooth import Smooth
+from ecobayes.terms.spatial import Field
 from ecobayes.terms.term import AtRows, Lookup, Term
 
 
@@ -35,7 +39,25 @@ class Predictor:
 
     @property
     def groupings(self) -> list[Grouping]:
-        return [term for term in self.terms if isinstance(term, Grouping)]
+        """Those whose levels are exchangeable."""
+        return [term for term in self.terms if type(term) is Grouping]
+
+    @property
+    def series(self) -> list[Serial]:
+        return [term for term in self.terms if isinstance(term, Serial)]
+
+    @property
+    def smooths(self) -> list[Smooth]:
+        return [term for term in self.terms if isinstance(term, Smooth)]
+
+    @property
+    def fields(self) -> list[Field]:
+        return [term for term in self.terms if isinstance(term, Field)]
+
+    @property
+    def random(self) -> list[Grouping | Field]:
+        """The terms that a population's mean averages over."""
+        return [*self.groupings, *self.series, *self.fields]
 
     @property
     def parameters(self) -> list[str]:
@@ -52,7 +74,8 @@ class Predictor:
     @property
     def may_vanish(self) -> list[str]:
         """The SDs, which a user may hold at zero."""
-        return [name for grouping in self.groupings for name in grouping.named("sd")]
+        sds = [name for term in [*self.groupings, *self.series] for name in term.named("sd")]
+        return sds + [term.sd for term in self.terms if isinstance(term, Basis)]
 
     def default_priors(self, centre: float, scale: float) -> dict[str, Prior]:
         return {k: v for term in self.terms for k, v in term.default_priors(centre, scale).items()}

@@ -6,7 +6,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from ecobayes.maths import Array, Tensor
-from ecobayes.priors import Prior
+from ecobayes.priors import POSITIVE, Prior
 from ecobayes.terms.form import Form
 
 type Lookup = Callable[[str], Array]  # a parameter's draws, with the chains laid end to end
@@ -51,6 +51,11 @@ def spread(column: Array) -> float:
     low, high = column.min(), column.max()
     two_values = ((column == low) | (column == high)).all()
     return float((high - low) / 2 if two_values else column.std())
+
+
+def sd_prior(width: float) -> Prior:
+    """Half-t: with few effects, a half-normal's steep tail makes the sampler diverge."""
+    return Prior("student_t", (3.0, 0.0, rounded(width)), POSITIVE)
 
 
 def rounded(value: float, like: float | None = None) -> float:

@@ -8,7 +8,8 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from ecobayes.families.likelihoods import FAMILIES, log_rising, with_known
+from ecobayes.families.family import with_known
+from ecobayes.families.likelihoods import FAMILIES, log_rising
 from ecobayes.families.links import LINKS
 
 ETA = np.array([-2.0, -0.3, 0.0, 0.8, 2.5])

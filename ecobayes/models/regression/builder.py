@@ -1,26 +1,20 @@
 """`ecobayes.regression`."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from ecobayes.families.likelihoods import FAMILIES
-from ecobayes.families.links import LINKS
-from ecobayes.families.response import Response
-from ecobayes.formula import aliasing, design, reading
-from ecobayes.formula.syntax import parse
+from ecobayes.formula import design, reading, series
+from ecobayes.formula.syntax import parse, parse_one_sided
 from ecobayes.messages import choose, within_limit
 from ecobayes.models.regression import checks, habits, inputs
 from ecobayes.models.regression.model import Regression
-from ecobayes.priors import Prior, resolve
+from ecobayes.models.regression.priors import defaults
+from ecobayes.priors import resolve
 from ecobayes.tables.columns import as_table, named_column
 from ecobayes.tables.missing import Missing, missing_codes
 from ecobayes.tables.totals import without_totals
 from ecobayes.terms import identifiability
-from ecobayes.terms.predictor import Predictor
-from ecobayes.terms.term import rounded
 
 MOST_ROWS = 5_000_000
 
@@ -32,6 +26,8 @@ def regression(
     *,
     family: str = "gaussian",
     link: str | None = None,
+    dispersion: str | None = None,
+    zero_inflation: str | None = None,
     trials: str | float | None = None,
     se: str | None = None,
     missing: Missing = None,
@@ -39,10 +35,15 @@ def regression(
 ) -> Regression:
     """A generalised linear mixed model, from an lme4-style formula.
 
+    A formula can also hold smooths, `s(x)`; serial effects, `ar1(year | site)`; and a field,
+    `spatial(longitude, latitude)`.
+
     family: gaussian, student_t, bernoulli, binomial, beta_binomial, poisson, negative_binomial,
-        zero_inflated_poisson, zero_inflated_negative_binomial, gamma, lognormal or beta.
-        R's names, such as Gamma and nbinom2, work too.
+        zero_inflated_poisson, zero_inflated_negative_binomial, gamma, lognormal, hurdle_gamma,
+        hurdle_lognormal, beta or ordered_beta. R's names, such as Gamma and nbinom2, work too.
     link: by default identity for gaussian and student_t, logit for probabilities, or else log.
+    dispersion: a formula, such as "~ treatment", for the log of the family's spread parameter.
+    zero_inflation: a formula for the logit of the probability of an extra zero.
     trials: for binomial and beta_binomial, a column or one number. Or write cbind(k, n - k).
         The response is then a count or a proportion.
     se: for gaussian and student_t, a column of the response's known standard errors.
@@ -54,13 +55,22 @@ def regression(
     >>> print(fit)
     """
     family = habits.family_name(family)
+    written = {} if dispersion is None else {"dispersion": dispersion}
+    if zero_inflation is not None and not habits.is_switched_off(zero_inflation):
+        family, written["zero_inflation"] = habits.with_zeros(family), zero_inflation
     chosen = FAMILIES[inputs.distribution(family)]
     link = chosen.links[0] if link is None else choose("link", link, chosen.links)
+    if "dispersion" in written and chosen.spread is None:
+        raise ValueError(
+            f"family={family!r} has no spread of its own for dispersion= to describe. Use "
+            f"{'negative_binomial' if chosen.counts else 'beta_binomial'!r}."
+        )
     if trials is not None and (chosen.support != "successes" or family == "bernoulli"):
         raise ValueError("trials= needs family='binomial' or 'beta_binomial'.")
     if se is not None and chosen.support != "real":
         raise ValueError("se= needs family='gaussian' or 'student_t'.")
     table, parsed = as_table(data, missing=missing), parse(formula)
+    formulas = {"mean": parsed} | {k: parse_one_sided(text, k) for k, text in written.items()}
     within_limit(len(table), MOST_ROWS, "rows", "Sum or average rows that are alike.")
     table, totals = without_totals(table)
     if trials is not None and not isinstance(trials, str):
@@ -70,38 +80,33 @@ def regression(
         for argument, column in (("trials", trials), ("se", se))
         if column is not None
     }
-    table, spec = reading.clean(table, [parsed], [parsed.response, *known.values()])
+    table, spec = reading.clean(table, list(formulas.values()), [parsed.response, *known.values()])
     table, notes = reading.complete(table)
     spec |= {"formula": " ".join(formula.split()), "family": family, "link": link}
     spec |= {"response": parsed.response, "frozen_response": [], "known": known}
     response = inputs.response(table, spec, learn=True)
-    coding = design.learn(parsed, table, spec["logical"])
-    predictor = design.predictor(table, coding)
+    codings = {k: design.learn(each, table, spec["logical"]) for k, each in formulas.items()}
+    spec |= {"coding": codings["mean"], "missing": missing_codes(missing)}
+    spec["others"] = {
+        argument: {"formula": " ".join(text.replace("~", " ").split()), "coding": codings[argument]}
+        for argument, text in written.items()
+    }
+    arrays, spec["levels"] = reading.pack(table)
+    model = Regression(arrays, spec, {}, ())
+    predictor, others = model.predictor, model.others
     inputs.refuse_unanswerable(predictor, response, design.title(parsed.response))
-    arrays, levels = reading.pack(table)
-    spec |= {"levels": levels, "coding": coding, "missing": missing_codes(missing)}
-    notes = totals + notes + aliasing.notes(coding["aliased"])
+    inputs.refuse_others(model.predictors, formulas, table)
+    for coding in codings.values():
+        for serial in coding["series"]:
+            series.refuse_repeats(serial, table, coding)
+    notes = (
+        totals + notes + [note for each in codings.values() for note in design.notes(table, each)]
+    )
     notes += inputs.notes(table, spec, predictor, response)
     notes += identifiability.separation(predictor, response)
-    notes += checks.collinearity(predictor, coding, spec["sources"])
-    notes += identifiability.few_groups(predictor.groupings)
-    may_vanish = [*predictor.may_vanish, "zero_inflation" if se is None else "sigma"]
-    resolved = resolve(_default_priors(predictor, response), priors, may_vanish)
-    return Regression(arrays, spec, resolved, tuple(notes))
-
-
-def _default_priors(predictor: Predictor, response: Response) -> dict[str, Prior]:
-    """Weak priors, scaled to the response as the link sees it."""
-    y, family = response.y, response.family
-    linked = LINKS[response.link].forward(response.rough_means()) - predictor.offset
-    scale = max(linked.std(), 0.0 if response.link in ("identity", "inverse") else 1.0)
-    noise = y.std() if family.support == "real" and response.link == "log" else scale
-    se = np.median(response.known.get("se", 0))
-    if response.link == "identity":
-        scale = max(scale, se)
-    defaults = predictor.default_priors(linked.mean(), scale)
-    defaults |= family.priors(rounded(max(noise, se)))
-    if se and any(len(grouping.levels) == len(y) for grouping in predictor.groupings):
-        # A group effect for each row already is the scatter beyond the standard errors.
-        defaults["sigma"] = replace(defaults["sigma"], name="fixed", arguments=(0.0,))
-    return defaults
+    notes += checks.collinearity(predictor, codings["mean"], spec["sources"])
+    notes += identifiability.few_groups(model.groupings)
+    may_vanish = [name for each in model.predictors.values() for name in each.may_vanish]
+    may_vanish += ["sigma"] if se else ["zero_inflation"] * chosen.counts
+    resolved = resolve(defaults(predictor, others, response), priors, may_vanish)
+    return Regression(arrays, spec, resolved, tuple(dict.fromkeys(notes)))

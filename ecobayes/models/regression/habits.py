@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ecobayes.families.likelihoods import FAMILIES
-from ecobayes.messages import choose
+from ecobayes.messages import choose, listing
 
 FAMILY_NAMES = {
     "normal": "gaussian",
@@ -15,12 +15,35 @@ FAMILY_NAMES = {
     "zip": "zero_inflated_poisson",
     "zinb|zeroinflatednegbinomial": "zero_inflated_negative_binomial",
     "betafamily|betar": "beta",
+    "ordbeta": "ordered_beta",
+    "zigamma": "hurdle_gamma",
 }
 NEAREST = {
     "quasipoisson": "negative_binomial",
     "nbinom1": "negative_binomial",
     "quasibinomial": "beta_binomial",
 }
+WITH_ZEROS = {
+    "poisson": "zero_inflated_poisson",
+    "negative_binomial": "zero_inflated_negative_binomial",
+    "gamma": "hurdle_gamma",
+    "lognormal": "hurdle_lognormal",
+}
+
+
+def is_switched_off(formula: object) -> bool:
+    """glmmTMB writes ~0 for no zero inflation."""
+    return re.sub(r"[\s~]", "", str(formula)) == "0"
+
+
+def with_zeros(family: str) -> str:
+    """The family that a formula for zero inflation makes of this one."""
+    if family not in (*WITH_ZEROS, *WITH_ZEROS.values()):
+        raise ValueError(
+            f"zero_inflation= needs one of the families {listing(WITH_ZEROS)}. For cover with "
+            "exact 0s and 1s, use family='ordered_beta'."
+        )
+    return WITH_ZEROS.get(family, family)
 
 
 def family_name(written: str) -> str:

@@ -10,10 +10,12 @@ from ecobayes.families.likelihoods import FAMILIES
 from ecobayes.families.response import Response
 from ecobayes.formula import design
 from ecobayes.formula.expressions import is_factor
+from ecobayes.formula.syntax import Formula
 from ecobayes.maths import Array
 from ecobayes.messages import DataError, Note, count
 from ecobayes.names import INTERCEPT
 from ecobayes.tables import covariates, proportions, values
+from ecobayes.terms import identifiability
 from ecobayes.terms.group import Grouping
 from ecobayes.terms.predictor import Predictor
 
@@ -70,14 +72,48 @@ def response(table: pd.DataFrame, spec: Mapping[str, Any], learn: bool = False) 
         known["trials"] = trials = values.counts(known.get("trials", 0 * y + 1), codes=())
         values.refuse(y, y > trials, f"which is more than the trials in {trials.name!r}.")
     elif support == "positive":
-        values.refuse(y, y <= 0, f"but a {family} response is above zero.")
+        values.refuse(y, y < 0, f"but a {family} response is above zero.")
+        advice = f"For amounts with zeros, use family='hurdle_{family}'."
+        values.refuse(y, y == 0, f"but a {family} response is above zero. {advice}")
+    elif support == "non-negative":
+        values.refuse(y, y < 0, f"but a {family} response is zero or more.")
+        _refuse_few_amounts(y, y > 0, "above zero")
+    elif support == "closed proportion":
+        cause = "but an ordered_beta response lies from 0 to 1. Divide percentages by 100."
+        values.refuse(y, (y < 0) | (y > 1), cause)
+        _refuse_few_amounts(y, y % 1 > 0, "between 0 and 1")
     elif support == "proportion":
         cause = "but a beta response lies strictly between 0 and 1. Divide percentages by 100; "
-        values.refuse(y, (y <= 0) | (y >= 1), cause + "for counts, use family='beta_binomial'.")
+        advice = "for exact 0s and 1s, use family='ordered_beta'; for counts, 'beta_binomial'."
+        values.refuse(y, (y <= 0) | (y >= 1), cause + advice)
     if "se" in known:
         values.refuse(known["se"], known["se"] <= 0, "but a standard error is above zero.")
     arrays = {name: column.to_numpy() for name, column in known.items()}
     return Response(distribution(family), spec["link"], y.to_numpy(), arrays)
+
+
+def _refuse_few_amounts(y: pd.Series, measured: pd.Series, where: str) -> None:
+    if (distinct := y[measured].nunique()) < 2:
+        raise DataError(
+            f"The response {y.name!r} has {count(distinct, 'distinct value')} {where}, too few to "
+            "show a spread. For presence and absence, use family='bernoulli'."
+        )
+
+
+def refuse_others(
+    predictors: Mapping[str, Predictor], formulas: Mapping[str, Formula], table: pd.DataFrame
+) -> None:
+    """Refuse other formulas that the rows cannot determine, and a name for two parameters."""
+    response = design.names_in([formulas["mean"].response], table.columns)
+    for argument, predictor in predictors.items():
+        if argument == "mean":
+            continue
+        identifiability.refuse_undetermined(predictor)
+        used = design.names_in(design.atoms(formulas[argument])[0], response)
+        if len(response) == 1 and used:
+            raise DataError(f"{argument}= cannot depend on the response, {used[0]!r}.")
+    names = [name for predictor in predictors.values() for name in predictor.parameters]
+    covariates.refuse_reserved(names, [name for name in names if names.count(name) > 1])
 
 
 def refuse_unanswerable(predictor: Predictor, response: Response, name: str) -> None:
@@ -94,10 +130,7 @@ def refuse_unanswerable(predictor: Predictor, response: Response, name: str) -> 
     at_limit = shares[0] == 0 or (family.support == "successes" and shares[0] == 1)
     if np.ptp(shares) == 0 and (has_noise or at_limit):
         raise DataError(f"The response {name!r} has one value, so there is nothing to explain.")
-    if names[0] == INTERCEPT:
-        covariates.refuse_collinear(matrix[:, 1:], names[1:])
-    else:  # mirrored rows have no mean to take away
-        covariates.refuse_collinear(np.vstack([matrix, -matrix]), names)
+    identifiability.refuse_undetermined(predictor.take(trials > 0))
     if has_noise and response.link == "identity":
         left = y - predictor.offset
         left = left - left.mean() * (names[0] == INTERCEPT)
@@ -107,8 +140,6 @@ def refuse_unanswerable(predictor: Predictor, response: Response, name: str) -> 
                 f"The predictors give {name!r} exactly, with no noise. Is one made from it?"
             )
     for grouping in predictor.groupings:
-        if len(grouping.levels) < 2:
-            raise DataError(f"Group {grouping.name!r} has one level. Leave its term out.")
         single = family.support == "successes" and trials.max() == 1
         if len(grouping.levels) == len(y) and (has_noise or single):
             raise DataError(
@@ -123,12 +154,9 @@ def refuse_unanswerable(predictor: Predictor, response: Response, name: str) -> 
             )
         if has_noise and response.link == "identity":
             _refuse_exact_within(predictor, y, grouping, name)
-        own = grouping.values
-        covariates.refuse_collinear(np.vstack([own, -own]), grouping.named("effect"))
     if response.family_name == "beta_binomial" and trials.max() == 1:
         raise DataError(f"{name!r} is only 0 or 1, which shows no overdispersion. Use 'bernoulli'.")
-    others = [*family.parameters, *(n for g in predictor.groupings for n in g.named("sd"))]
-    covariates.refuse_reserved(names, others)
+    covariates.refuse_reserved(names, family.parameters)
 
 
 def _fixed_within(y: Array, grouping: Grouping) -> bool:

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ecobayes.messages import DataError, Note
-from ecobayes.models.regression import checks, findings, prediction
+from ecobayes.models.regression import checks, equations, findings, prediction, priors
 from ecobayes.models.regression.records import Records
-from ecobayes.results import effects, summaries
+from ecobayes.results import effects, maps, summaries, term_findings
 from ecobayes.results.checks import uninformed
 from ecobayes.results.fit import Fit
 from ecobayes.sampling.effort import Effort
@@ -29,15 +29,16 @@ class Regression(Records, kind="regression"):
     method = (
         "We fitted a Bayesian generalised linear model, with non-centred effects for any groups."
     )
+    sensitive_tables = sensitive_plots = ("field",)
 
     def title(self) -> str:
         return findings.title(self)
 
     def columns(self) -> Mapping[str, str]:
-        return findings.columns(self)
+        return equations.columns(self)
 
     def equations(self) -> list[str]:
-        return findings.equations(self)
+        return equations.equations(self)
 
     def target(self) -> Target:
         from ecobayes.sampling.coordinates.hierarchy import Hierarchy
@@ -48,14 +49,20 @@ class Regression(Records, kind="regression"):
         data = {"response": response.y, **response.known}
         likelihood = Likelihood(
             "ecobayes.models.regression.likelihood",
-            (response.family_name, response.link, tuple(response.known)),
-            data | response.family.distinct(data),
-            response.family.parameters,
+            (response.family_name, response.link, tuple(response.known), tuple(self.others)),
+            data
+            if response.family.spread in self.others
+            else data | response.family.distinct(data),
+            self.parameters,
         )
         inverse, start = response.link == "inverse", np.full(len(order), self.level())
         start += (predictor.offset - predictor.offset.min()) * inverse
+        others = [other.take(order) for other in self.others.values()]
+        centres = {name: priors.centre(name, response) for name in self.others}
+        starts = [start, *(np.full(len(order), centres[name]) for name in self.others)]
+        units = [np.arange(len(order))] * len(starts)
         try:
-            return Hierarchy([predictor], self.priors, likelihood, start=[start])
+            return Hierarchy([predictor, *others], self.priors, likelihood, units, starts)
         except ImpossibleError:
             if inverse:
                 raise DataError(
@@ -67,14 +74,15 @@ class Regression(Records, kind="regression"):
     def declare(self) -> None:
         from ecobayes.models.regression import graph
 
-        graph.build(self.observed_name, self.predictor, self.response, self.priors)
+        graph.build(self.observed_name, self.predictor, self.others, self.response, self.priors)
 
     def effort(self) -> Effort:
         effort, rows, effects = super().effort(), len(self.table), self.effects()
         levels = [len(g.levels) for g in self.predictor.groupings for _ in g.terms]
         if rows > MANY_ROWS:  # the posterior is close to normal, and tuning is quick
             effort = replace(effort, tune=150)
-        if effects != sum(levels) or effects < 100 or min(levels) < 20 or rows < 10 * effects:
+        only_groups = effects == sum(levels) and not self.others
+        if not only_groups or effects < 100 or min(levels) < 20 or rows < 10 * effects:
             return effort
         # Well-filled groups are whitened almost exactly, so a few steps make a new draw.
         if effects > 1500:
@@ -87,12 +95,24 @@ class Regression(Records, kind="regression"):
         return findings.findings(self, fit)
 
     def checks(self, fit: Fit) -> list[Note]:
-        weak = uninformed(self.predictor.names, self.priors, fit)
+        slopes = [n for p in self.predictors.values() for n in p.names[p.fixed.has_intercept :]]
+        weak = uninformed(slopes, self.priors, fit)
+        weak += [note for p in self.predictors.values() for note in term_findings.checks(p, fit)]
         return weak + checks.posterior_predictive(self, fit)
 
     def tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]:
-        groups = partial(effects.groups_table, self.predictor.groupings)
-        return {"parameters": summaries.parameters} | ({"groups": groups} if groups.args[0] else {})
+        named: dict[str, Callable[..., pd.DataFrame]] = {"parameters": summaries.parameters}
+        series = [serial for predictor in self.predictors.values() for serial in predictor.series]
+        if groupings := [*self.groupings, *series]:
+            named["groups"] = partial(effects.groups_table, groupings)
+        if fields := self._fields():
+            named["field"] = partial(maps.table, fields)
+        return named
+
+    def _fields(self) -> maps.Formulas:
+        scales = {"dispersion": "on the log scale", "zero_inflation": "on the logit scale"}
+        scales["mean"] = findings.scale(self)
+        return maps.with_fields({k: (self.table, c, scales[k]) for k, c in self.codings.items()})
 
     def plots(self) -> Mapping[str, Callable[..., Any]]:
         from ecobayes.models.regression import plots
@@ -103,6 +123,8 @@ class Regression(Records, kind="regression"):
         }
         if groupings := self.predictor.groupings:
             figures["groups"] = partial(effects.groups_figure, groupings, findings.scale(self))
+        if fields := self._fields():
+            figures["field"] = partial(maps.figure, fields)
         return figures
 
     def predict(

@@ -48,7 +48,7 @@ def effects(model: Records, fit: Fit, predictors: Any = None, ax: Axes | None = 
     It is that of a typical group, with other predictors at their mean or commonest level.
     """
     table, coding = model.table, model.spec["coding"]
-    names = design.names_in(design.coded_atoms(coding["terms"]), table.columns)
+    names = design.needed({**coding, "offsets": []}, table.columns)
     chosen = named_columns(table[names], predictors, "predictors") or names[:MOST_PANELS]
     figure, axes = drawing.panels(
         max(1, len(chosen)), ax=ax, columns=3, size=(4.6, 3.8), sharey=True
@@ -93,9 +93,11 @@ def _observed(model: Records) -> Array:
 
 
 def _expected(model: Records, fit: Fit, grid: pd.DataFrame) -> pd.DataFrame:
-    predictor = design.predictor(grid, {**model.spec["coding"], "groups": [], "offsets": []})
+    predictor = design.predictor(grid, {**model.spec["coding"], "offsets": []}, typical=True)
     predictor = replace(predictor, offset=predictor.offset + model.predictor.offset.mean())
-    return intervals(Prediction(predictor, model.response, lookup(fit), fit.rng()).expected(), 0.95)
+    others = model.others_at(grid, typical=True)
+    draws = Prediction(predictor, model.response, lookup(fit), fit.rng(), others)
+    return intervals(draws.expected(), 0.95)
 
 
 def _knowable(model: Records, grid: pd.DataFrame, shown: list[str | None]) -> pd.DataFrame:

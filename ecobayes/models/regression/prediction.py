@@ -24,9 +24,13 @@ def predict(
     rng: np.random.Generator,
 ) -> pd.DataFrame:
     predictor, response, index = model.predictor, model.response, model.table.index
+    others = model.others
     if table is not None:
         spec, coding = model.spec, model.spec["coding"]
-        rows = reading.read_new(table, spec, design.needed(coding, spec["sources"]))
+        rows = reading.read_new(table, spec, model.needed(noise))
+        others = model.others_at(rows)
+        for each in model.codings.values():
+            design.warn_beyond(rows, each)
         predictor, index = design.predictor(rows, coding), table.index
         if (unknowable := design.unknowable(rows, coding)).any():
             warn(
@@ -35,7 +39,7 @@ def predict(
             )
         known = _known(model, rows) if noise else {}
         response = replace(response, y=np.zeros(len(rows)), known=known)
-    draws = Prediction(predictor, response, lookup(fit), rng)
+    draws = Prediction(predictor, response, lookup(fit), rng, others)
     unbounded = np.zeros(len(index), bool)
 
     def block(rows: slice) -> Array:

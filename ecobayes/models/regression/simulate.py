@@ -8,7 +8,7 @@ from ecobayes.messages import choose, whole_number
 from ecobayes.models.regression.inputs import distribution
 
 PARAMETERS = {"sigma": 0.5, "nu": 4.0, "dispersion": 2.0, "shape": 4.0, "concentration": 10.0}
-PARAMETERS |= {"zero_inflation": 0.25}
+PARAMETERS |= {"zero_inflation": 0.25, "zero_cut": -1.0, "cut_gap": 4.0}
 
 
 def regression(

@@ -1,0 +1,123 @@
+"""Code spatial(): a local plane in km, and a box around the places."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ecobayes.formula import variables
+from ecobayes.formula.calls import Call
+from ecobayes.formula.tokens import title
+from ecobayes.formula.variables import Coding
+from ecobayes.maths import Array
+from ecobayes.messages import DataError, Note, count, warn, within_limit
+from ecobayes.tables import places, values
+from ecobayes.terms.spatial import Field, sines, waves
+
+EARTH_RADIUS = 6371.0  # km
+FUNCTIONS, FUNCTIONS_PER_PLACE, MOST_FUNCTIONS = 150, 4, 1000
+LEAST_PLACES = 8
+MARGIN = 0.2  # of the places' extent, on each side, since the field is pinned at the box's edge
+FLAT_WITHIN = 5000  # km from the centre, where the plane stretches distances by 11%
+
+
+def geometry_column(call: Call) -> str | None:
+    return call.numbers[0].strip("`") if len(call.numbers) == 1 else None
+
+
+def axes(call: Call) -> list[str]:
+    """The atoms of its coordinates. A geometry is read into two columns of degrees."""
+    if column := geometry_column(call):
+        return [f"`{column}.longitude`", f"`{column}.latitude`"]
+    latitude_first = re.match(r"(?i)(decimal)?lat|north|y$", title(call.numbers[0]))
+    return call.numbers[:: -1 if latitude_first else 1]
+
+
+def learn(call: Call, table: pd.DataFrame, coding: Coding) -> dict[str, Any]:
+    crs = None if geometry_column(call) else call.options.get("crs")
+    field: dict[str, Any] = {"axes": axes(call), "crs": crs}
+    located = degrees(field, table, coding)
+    distinct, repeats = np.unique(located, axis=0, return_counts=True)
+    if len(distinct) < LEAST_PLACES:
+        raise DataError(
+            f"spatial() has {count(len(distinct), 'distinct place')}, too few for a field, which "
+            f"needs {LEAST_PLACES}. Make the places a group, as in (1 | site)."
+        )
+    x, y, z = _on_sphere(distinct).mean(axis=0)
+    field["centre"] = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]).tolist()
+    points = _projected(distinct, field["centre"])
+    # Along the places' longest axis, so that a coast or a river needs no larger a box.
+    turn = np.linalg.eigh(np.cov(points.T))[1][:, ::-1]
+    points = points @ turn
+    extents, middle = np.ptp(points, axis=0), (points.min(axis=0) + points.max(axis=0)) / 2
+    size = call.options.get("k", min(FUNCTIONS, FUNCTIONS_PER_PLACE * len(distinct)))
+    within_limit(size, MOST_FUNCTIONS, "basis functions in spatial()", "Lower k=.")
+    half_widths = (extents / 2 + MARGIN * extents.max()).tolist()
+    # Its mean over the rows is zero, so that the intercept is theirs.
+    means = repeats @ sines(points - middle, half_widths, size) / len(located)
+    field |= {"turn": turn.tolist(), "middle": middle.tolist(), "extents": extents.tolist()}
+    return field | {"half_widths": half_widths, "means": means.tolist()}
+
+
+def degrees(field: Coding, table: pd.DataFrame, coding: Coding) -> Array:
+    """(row, 2) longitudes and latitudes."""
+    east, north = (
+        values.numbers(variables.checked(a, table, coding["frozen"][a]).rename(title(a)), codes=())
+        for a in field["axes"]
+    )
+    return np.column_stack(
+        places.degrees(east, north, field["crs"] and places.system(field["crs"]))
+    )
+
+
+def _on_sphere(located: Array) -> Array:
+    east, north = np.radians(located.T)
+    return np.column_stack(
+        [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
+    )
+
+
+def _projected(located: Array, centre: list[float]) -> Array:
+    """Km east and north, on the azimuthal equidistant plane, which has no seam at 180°."""
+    east, north = centre
+    directions = _on_sphere(np.array([[east + 90, 0], [east, north + 90], centre]))
+    along = _on_sphere(located) @ directions.T
+    angle = np.arctan2(np.hypot(along[:, 0], along[:, 1]), along[:, 2])
+    return EARTH_RADIUS * along[:, :2] / np.sinc(angle / np.pi)[:, None]
+
+
+def in_box(field: Coding, located: Array) -> Array:
+    """(row, 2) km from the box's middle, along its axes."""
+    return _projected(located, field["centre"]) @ field["turn"] - field["middle"]
+
+
+def term(field: Coding, located: Array, prefix: str) -> Field:
+    """The field at these degrees. It is zero where they are missing."""
+    size, half_widths = len(field["means"]), field["half_widths"]
+    basis = sines(in_box(field, located), half_widths, size)
+    basis -= field["means"]
+    basis[np.isnan(located).any(axis=1)] = 0
+    frequencies = np.hypot(*waves(half_widths, size).T)
+    return Field(f"{prefix}spatial", basis, frequencies, max(field["extents"]))
+
+
+def notes(field: Coding) -> list[Note]:
+    long, short = sorted(field["extents"], reverse=True)
+    east, north = map(title, field["axes"])
+    read = f"in {places.system(field['crs']).name}" if field["crs"] else "as longitude and latitude"
+    detail = f"spatial() read {east!r} and {north!r} {read}: {long:,.4g} by {short:,.4g} km."
+    if wide := long > 2 * FLAT_WITHIN:
+        detail += " That is too much of the globe for a plane, so distances are distorted."
+    return [Note("places", not wide, detail)]
+
+
+def warn_beyond(field: Coding, table: pd.DataFrame, coding: Coding) -> None:
+    reach = np.array(field["half_widths"]) - 0.75 * MARGIN * max(field["extents"])
+    beyond = (np.abs(in_box(field, degrees(field, table, coding))) > reach).any(axis=1)
+    if beyond.any():
+        warn(
+            f"The place is outside the area that was sampled in "
+            f"{values.rows(pd.Series(beyond, table.index))}. The field fades to its mean there, "
+            "and the interval is too narrow."
+        )

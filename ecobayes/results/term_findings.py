@@ -1,0 +1,125 @@
+"""A predictor's smooths, groups, series and field: as equations, and in plain words once fitted."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import xarray as xr
+
+from ecobayes.messages import Note
+from ecobayes.names import INTERCEPT
+from ecobayes.priors import Prior
+from ecobayes.results import effects
+from ecobayes.results.printing import estimate, number
+from ecobayes.results.summaries import lookup, pooled
+from ecobayes.terms.predictor import Predictor
+from ecobayes.terms.smooth import Smooth
+
+GRID = 100
+MOST_CURVES = 10
+
+
+def equations(
+    left: str, predictor: Predictor, priors: Mapping[str, Prior], offsets: Sequence[str] = ()
+) -> list[str]:
+    """The predictor as a sum, and then the distribution of each kind of effect."""
+    fixed, lines = predictor.fixed, []
+    parts = [f"b·{name.removeprefix(fixed.prefix)}" for name in fixed.names]
+    parts[: fixed.has_intercept] = fixed.names[: fixed.has_intercept]
+    for smooth in predictor.smooths:
+        parts.append(smooth.name)
+        line = f" from a line of slope {smooth.line.names[0]}" if smooth.line else ""
+        kind = "cubic spline" if smooth.period is None else "cyclic cubic spline"
+        lines.append(f"{smooth.name} is a penalised {kind} that departs{line} by about {smooth.sd}")
+    for grouping in predictor.groupings:
+        named = zip(grouping.terms, grouping.named("effect"), grouping.named("sd"), strict=True)
+        for term, effect, sd in named:
+            parts.append(effect if term == INTERCEPT else f"{effect}·{term}")
+            lines.append(f"{effect} ~ Normal(0, {sd})")
+        if grouping.correlations:
+            lines.append(f"Correlations of the effects of {grouping.name} ~ LKJ(1)")
+        if grouping.uncentring(priors)[0, 1:].any():
+            lines.append(f"The prior of {grouping.named('sd')[0]} holds at the predictors' means.")
+    for serial in predictor.series:
+        parts += serial.named("effect")
+        lines.append(f"{parts[-1]} ~ stationary AR1({', '.join(serial.parameters)})")
+    for field in predictor.fields:
+        parts.append(field.name)
+        size = len(field.frequencies)
+        lines.append(f"{field.name} ~ Matern 3/2({field.sd}, {field.range} in km), on {size} sines")
+    if fixed.uncentring(priors)[0, 1:].any():
+        lines.append(f"The prior of {fixed.names[0]} holds at the predictors' means.")
+    return [f"{left} = {' + '.join([*parts, *offsets])}", *lines]
+
+
+def findings(predictor: Predictor, scale: str, fit: xr.DataTree) -> list[str]:
+    """A paragraph for each term but the fixed one. `scale` reads like 'on the log scale'."""
+    paragraphs = [_curve(smooth, scale, fit) for smooth in predictor.smooths[:MOST_CURVES]]
+    paragraphs += effects.group_findings(predictor.groupings, scale, fit)
+    for serial in predictor.series:
+        sd, rho = (estimate(pooled(fit, name)) for name in serial.parameters)
+        paragraphs.append(
+            f"{serial.prefix}{serial.name}: the serial effects have an SD ({scale}) of {sd}, and a "
+            f"correlation of {rho} from one time to the next."
+        )
+    for field in predictor.fields:
+        sd, reach = estimate(pooled(fit, field.sd)), estimate(pooled(fit, field.range), "km")
+        paragraphs.append(
+            f"{field.name}: the field has an SD ({scale}) of {sd}. Its range, at which the "
+            f"correlation has fallen to 0.14, is {reach}. plot('field') maps it."
+        )
+    return paragraphs
+
+
+def _curve(smooth: Smooth, scale: str, fit: xr.DataTree) -> str:
+    own = np.flatnonzero(~np.isnan(smooth.at))
+    at, first = np.unique(smooth.at[own], return_index=True)
+    some = np.unique(np.searchsorted(at, np.linspace(at[0], at[-1], GRID)).clip(max=len(at) - 1))
+    at, curve = at[some], smooth.draws(lookup(fit), np.random.default_rng(0))(own[first[some]])
+    curve = curve - curve.mean(axis=1, keepdims=True)
+    mean, sd = curve.mean(axis=0), curve.std(axis=0) + 1e-300
+    # A band that holds the whole curve in 95% of draws, since its ends were chosen by looking.
+    if np.abs(mean / sd).max() <= np.quantile(np.abs((curve - mean) / sd).max(axis=1), 0.95):
+        return f"{smooth.name}: the data show no clear {_change(smooth)} along {smooth.axis}."
+    high, low = mean.argmax(), mean.argmin()
+    top, bottom = (number(at[i], np.ptp(at) / 10) for i in (high, low))
+    if smooth.period or 0 < high < len(at) - 1:
+        away = at[curve.argmax(axis=1)] - at[high]
+        if period := smooth.period:
+            away = (away + period / 2) % period - period / 2
+        ends = at[high] + np.quantile(away, [0.025, 0.975])
+        ends = at[0] + (ends - at[0]) % period if period else ends
+        top += " (95% interval {} to {})".format(*(number(end, np.ptp(at) / 10) for end in ends))
+    return (
+        f"{smooth.name}: the {'curve' if smooth.line or smooth.period else _change(smooth)} is "
+        f"highest where {smooth.axis} is {top} and lowest at {bottom}. They differ by "
+        f"{estimate(curve[:, high] - curve[:, low])} {scale}."
+    )
+
+
+def _change(smooth: Smooth) -> str:
+    return "change" if smooth.line or smooth.period else "departure from a straight line"
+
+
+def checks(predictor: Predictor, fit: xr.DataTree) -> list[Note]:
+    """Whether each basis is fine enough for what the data show."""
+    notes = []
+    for smooth in predictor.smooths:
+        # The data, and not the penalty, pin down the roughest functions of too small a basis.
+        rough = pooled(fit, smooth.effect)[:, -3:] / pooled(fit, smooth.sd)[:, None].clip(1e-300)
+        spare = len(np.unique(smooth.at)) > 2 * (size := smooth.values.shape[1] + 2)
+        if spare and 0 < rough.std(axis=0).mean() < 0.5:
+            detail = (
+                f"{smooth.name} bends as much as its {size} knots allow, so it may miss detail. "
+                f"Try k={2 * size}."
+            )
+            notes.append(Note("basis", False, detail))
+    for field in predictor.fields:
+        if np.median(pooled(fit, field.range)) < 1.5 * field.resolution:
+            size = len(field.frequencies)
+            detail = (
+                f"{field.range} is near the finest detail, {field.resolution:.3g} km, that the "
+                f"field's {size} functions can show, so it is unreliable and some correlation may "
+                f"be left. Try k={min(1000, 3 * size)} in spatial(), or add a group for each site."
+            )
+            notes.append(Note("basis", False, detail))
+    return notes
