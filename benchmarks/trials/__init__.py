@@ -51,6 +51,13 @@ class Trial:
 def observe(trial, family, eta, unit=1.0, trials=None):
     """Draw the family's own parameters, and then a response."""
     rng, draw, base = trial.rng, trial.draw, family.removeprefix("zero_inflated_")
+    if family.startswith("hurdle_"):
+        present = rng.random(len(eta)) >= draw("zero_inflation", "uniform", 0, 0.6)
+        return observe(trial, family.removeprefix("hurdle_"), eta) * present
+    if family == "ordered_beta":
+        lower, latent = draw("zero_cut", "normal", -1.5, 0.7), rng.logistic(eta)
+        upper = lower + draw("cut_gap", "lognormal", 1.4, 0.3)
+        return np.select([latent < lower, latent > upper], [0, 1], observe(trial, "beta", eta))
     if base in ("gaussian", "student_t", "lognormal"):
         sigma = draw("sigma", "half_normal", unit)
         if base == "student_t":

@@ -29,7 +29,7 @@ def read(atom: str) -> Call | None:
     """The call, if the atom is one."""
     if not (match := re.fullmatch(r"(\w+)\s*\((.*)\)", atom, re.DOTALL)):
         return None
-    function, given, options = match[1], [], {}
+    function, given, options = match[1], [], dict[str, Any]()
     for pattern, advice in INSTEAD.items():
         if re.fullmatch(pattern, function):
             raise ValueError(f"A formula cannot call {function}(). {advice}")

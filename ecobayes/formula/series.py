@@ -47,7 +47,7 @@ def learn(call: Call, table: pd.DataFrame, coding: Coding) -> dict[str, Any]:
 
 def _places(serial: Coding, table: pd.DataFrame, coding: Coding) -> tuple[Array, list[Any]]:
     """Each row's series and time, NaN if it is missing; and the labels of any new series."""
-    codes, new = np.zeros(len(table)), list[Any]()
+    codes, new = np.zeros(len(table), int), list[Any]()
     if serial["by"]:
         codes, new = values.look_up(variables.labels(serial["by"], table, coding), serial["labels"])
     times = variables.axis(serial["time"], table, coding)
@@ -63,7 +63,7 @@ def _steps(serial: Coding, earlier: Array, later: Array) -> Array:
 
 def term(serial: Coding, table: pd.DataFrame, coding: Coding, prefix: str, typical: bool) -> Serial:
     fitted = np.column_stack([serial["series"], serial["times"]])
-    codes, new = np.full(len(table), -1), []
+    codes, new = np.full(len(table), -1), list[Neighbours]()
     if not typical:
         places, unseen = _places(serial, table, coding)
         announce_new(":".join(map(title, serial["by"])), unseen)

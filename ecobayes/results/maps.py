@@ -87,7 +87,7 @@ def figure(
 
     drawn, (ax,) = drawing.panels(ax=ax, size=(6.5, 5.0))
     style = {"cmap": "RdBu_r", "norm": CenteredNorm()} if is_mean else {"cmap": "YlGnBu"}
-    mesh = ax.pcolormesh(x, y, value.reshape(PIXELS, -1), rasterized=True, **style)  # type: ignore[arg-type]
+    mesh = ax.pcolormesh(x, y, value.reshape(PIXELS, -1), rasterized=True, **style)
     drawing.points(ax, east, north, color="black", s=4)
     ax.set(xlabel="Longitude (°)", ylabel="Latitude (°)", aspect=stretch)
     ax.locator_params(nbins=5)

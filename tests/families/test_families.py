@@ -29,6 +29,31 @@ class ZeroInflated:
         return (1 - self.extra) * self.base.mean()
 
 
+class Hurdle(ZeroInflated):
+    logpmf = None
+
+    def logpdf(self, y):
+        return np.log(np.where(y == 0, self.extra, (1 - self.extra) * self.base.pdf(y)))
+
+
+class OrderedBeta:
+    def __init__(self, eta, concentration, zero_cut, cut_gap):
+        self.base = stats.beta(concentration * expit(eta), concentration * expit(-eta))
+        self.zero = stats.logistic(eta).cdf(zero_cut)
+        self.one = stats.logistic(eta).sf(zero_cut + cut_gap)
+        self.between = 1 - self.zero - self.one
+
+    def logpdf(self, y):
+        inside = self.between * self.base.pdf(y)
+        return np.log(np.select([y == 0, y == 1], [self.zero, self.one], inside))
+
+    def cdf(self, y):
+        return self.zero + self.between * self.base.cdf(y) + self.one * (y == 1)
+
+    def mean(self):
+        return self.one + self.between * self.base.mean()
+
+
 def negative_binomial(eta):
     return stats.nbinom(1.7, 1.7 / (1.7 + np.exp(eta)))
 
@@ -54,6 +79,18 @@ CASES = {
     "gamma": ({"shape": 2.5}, lambda eta: stats.gamma(2.5, scale=np.exp(eta) / 2.5)),
     "lognormal": ({"sigma": 0.6}, lambda eta: stats.lognorm(0.6, scale=np.exp(eta))),
     "beta": ({"concentration": 9.0}, lambda eta: stats.beta(9 * expit(eta), 9 * expit(-eta))),
+    "hurdle_gamma": (
+        {"shape": 2.5, "zero_inflation": 0.3},
+        lambda eta: Hurdle(stats.gamma(2.5, scale=np.exp(eta) / 2.5), 0.3),
+    ),
+    "hurdle_lognormal": (
+        {"sigma": 0.6, "zero_inflation": 0.3},
+        lambda eta: Hurdle(stats.lognorm(0.6, scale=np.exp(eta)), 0.3),
+    ),
+    "ordered_beta": (
+        {"concentration": 9.0, "zero_cut": -1.5, "cut_gap": 4.0},
+        lambda eta: OrderedBeta(eta, 9, -1.5, 4),
+    ),
 }
 each_family = pytest.mark.parametrize("name", FAMILIES)
 

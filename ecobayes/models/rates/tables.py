@@ -53,7 +53,7 @@ class UnitRates:
         a, b = (
             unpooled.shapes(self.model.priors["rate"])
             if self.model.pooling == "none"
-            else beta_shapes(self._eta(units), self.population.parameters["concentration"])
+            else beta_shapes(self._eta(units), self.population.parameters()["concentration"])
         )
         won, lost = self.won[units], (self.tried - self.won)[units]
         return np.atleast_2d(a + won), np.atleast_2d(b + lost)
