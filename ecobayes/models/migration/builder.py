@@ -1,25 +1,29 @@
 """From a table of fixes to an unfitted migration model."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
-from ecobayes.messages import DataError, Note, choose, count, listing, within_limit
-from ecobayes.models.migration import cleaning, herds, inputs, layout, ramp, seasons, space
-from ecobayes.models.migration import status as statuses
-from ecobayes.models.migration.defaults import default_priors
+from ecobayes.maths import Array
+from ecobayes.messages import DataError, Note, choose, count, within_limit
+from ecobayes.models.migration import inputs, records
 from ecobayes.models.migration.inputs import YEAR
 from ecobayes.models.migration.model import Migration
-from ecobayes.models.migration.overrides import Overrides
-from ecobayes.models.migration.seasons import Window
-from ecobayes.models.migration.status import Track
+from ecobayes.models.migration.priors import defaults
+from ecobayes.models.migration.tracks import animal_years, cleaning, herds, left_out
+from ecobayes.models.migration.tracks.deployments import Deployments, unworn
+from ecobayes.models.migration.tracks.left_out import Reason
+from ecobayes.models.migration.tracks.overrides import Overrides
+from ecobayes.models.migration.tracks.seasons import new_year
+from ecobayes.models.migration.tracks.status import LEAST_POSITIONS, Track
 from ecobayes.priors import resolve
 from ecobayes.tables import columns, values
 from ecobayes.tables import covariates as coding
-from ecobayes.tables.values import Label
+from ecobayes.tables.missing import Missing, missing_codes
+from ecobayes.tables.totals import without_totals
 
 MOST_FIXES = 30_000_000
 MOST_ANIMALS = 50_000
@@ -35,10 +39,13 @@ def migration(
     crs: Any = None,
     herd: str | bool | Mapping[Any, Any] | None = None,
     window: Sequence[Any] | Mapping[Any, Sequence[Any]] | None = None,
+    seasons: str | Mapping[str, Any] | None = None,
+    deployments: Any = None,
     status: str | Mapping[Any, str] | pd.DataFrame | None = None,
     covariates: str | Iterable[str] | None = None,
     pooling: str = "partial",
     priors: Mapping[str, Any] | None = None,
+    missing: Missing = None,
 ) -> Migration:
     """When each herd leaves, how long it travels and when it arrives, year by year.
 
@@ -48,12 +55,17 @@ def migration(
     herd: a column, or {animal: herd}. `False` treats all animals as one herd.
     window: the season, such as ("08-15", "12-15"), or {herd: season}. It may cross New Year.
         By default it is found about each herd's first range shift of the year.
+    seasons: "both", for the outward and the return move of each year; or named windows, such as
+        {"spring": ("02-01", "07-15"), "autumn": ("08-15", "12-15")}.
+    deployments: a table of animal, start and end. Fixes outside it are left out, and no death is
+        inferred inside it. Without it, days on a shelf or after a death are found from the track.
     status: "migrant", "resident" or "incomplete", to override what the tracks show: a column,
         {animal: status}, {(animal, year): status}, or an edited `summary("animals")`.
-    covariates: columns with one value for each herd-year, or "year" for a trend. They shift
-        departure and duration.
+    covariates: columns of the herd-year or of the animal, or "year" for a trend. They shift
+        departure, duration and arrival, and the share of animals that migrate.
     pooling: "partial" shares information among herds and years; "none" keeps them apart.
     priors: such as {"mean_departure": "normal(120, 10)"}. Print the model to see them all.
+    missing: codes that mean missing, such as [-99].
 
     >>> fit = ecobayes.migration(ecobayes.datasets.caribou()).fit()
     >>> print(fit)
@@ -61,45 +73,43 @@ def migration(
     >>> fit.summary("ranges").to_file("ranges.gpkg")
     """
     choose("pooling", pooling, ("partial", "none"))
-    table = columns.as_table(data)
+    given = columns.as_frame(data)
+    table = columns.as_table(given, missing=missing)
     advice = "Positions are averaged by day, so a few fixes a day lose nothing."
     within_limit(len(table), MOST_FIXES, "rows", advice)
-    own, trend = _covariate_columns(table, covariates)
-    if (own or trend) and pooling == "none":
+    table, notes = without_totals(table)
+    read, trend = _covariate_columns(table, covariates)
+    if (read or trend) and pooling == "none":
         raise ValueError("With pooling='none', herd-years share nothing for covariates to explain.")
     fixes = inputs.read(
-        table, animal=animal, time=time, x=x, y=y, crs=crs, herd=herd, covariate_columns=own
+        table, animal=animal, time=time, x=x, y=y, crs=crs, herd=herd, covariate_columns=read
     )
     _refuse_row_numbers(fixes)
-    days, cleaned = cleaning.daily_positions(fixes.table)
-    named = "herd" in fixes.columns or herd is False
-    notes = fixes.notes + cleaned + herds.check(days, named=named)
-    names = values.encode(days["herd"])[1]
-    set_by_user = Overrides.read(status, table, fixes.table)
-    windows, tracks = [], []
-    for name, own_window in zip(names, seasons.given(window, names), strict=True):
-        season, members, source = _season(days[days["herd"] == name], own_window, set_by_user)
-        whose = f"The season of {name}" if len(names) > 1 else "The season"
-        notes.append(Note("season", True, f"{whose} is {season}, {source}."))
-        windows.append(season)
-        tracks.append(members)
-    _refuse_empty(tracks, windows)
-    set_by_user.refuse_unknown(names, tracks)
+    every_day, fates, cleaned = _days(fixes, inputs.deployments(deployments, missing))
+    days = every_day[every_day["reason"] == Reason.KEPT]
+    notes += (
+        fixes.notes + cleaned + herds.check(days, named="herd" in fixes.columns or herd is False)
+    )
+    names = values.encode(every_day["herd"])[1]
+    kept = fixes.table.loc[fates.index[fates["reason"] == Reason.KEPT]]
+    wanted = animal_years.asked(window, seasons, names)
+    found, said = animal_years.read(days, names, wanted, Overrides.read(status, table, kept))
 
-    arrays, spec = layout.arrange(tracks)
-    spec |= {"columns": fixes.columns, "herds": names, "windows": list(map(list, windows))}
-    spec["pooling"] = pooling
-    rows = layout.modelled(arrays, spec)
-    if own:
-        rows = _with_covariates(rows, fixes.covariates, _seasons_of(fixes.table, names, windows))
-    spec["covariates"] = coding.learn(rows, own + trend) if len(rows) else []
+    arrays, spec = records.arrange(found, names, every_day)
+    tracks = [track for season in found for track in season.tracks]
+    rows = pd.DataFrame({YEAR: [track.year for track in tracks]})
+    if read:
+        rows = rows.join(_covariates_of(tracks, kept, fixes.covariates))
+    spec["covariates"] = coding.learn(rows, read + trend)
     matrix = coding.matrix(rows, spec["covariates"])
     if matrix.size:
         coding.refuse_collinear(matrix, coding.names(spec["covariates"]))
-    arrays["covariates"] = xr.DataArray(matrix, dims=("group", "covariate"))
-    defaults = default_priors(arrays, spec)
-    level_sds = [name for name in defaults if "_sd:" in name]
-    return Migration(arrays, spec, resolve(defaults, priors, level_sds), tuple(notes))
+    arrays["track_covariates"] = ("track", "covariate"), matrix
+    arrays = arrays.assign({name: ("fix", by) for name, by in _by_row(given.index, fates).items()})
+    spec |= {"columns": fixes.columns, "pooling": pooling, "independent": False}
+    model = Migration(arrays, spec | {"missing": missing_codes(missing)}, {}, (*notes, *said))
+    usual = defaults(model)
+    return replace(model, priors=resolve(usual, priors, [name for name in usual if "_sd:" in name]))
 
 
 def _covariate_columns(
@@ -111,95 +121,63 @@ def _covariate_columns(
     return columns.named_columns(table, others, "covariates"), [YEAR] * (others != wanted)
 
 
-def _season(
-    days: pd.DataFrame, given: Window | None, set_by_user: Overrides
-) -> tuple[Window, list[Track], str]:
-    """One herd's window, its judged tracks, and where the window came from."""
-
-    def judged(window: Window) -> list[Track]:
-        tracks = _tracks(days, window)
-        set_by_user.apply(days["herd"].iloc[0], tracks)
-        statuses.judge(tracks)
-        return tracks
-
-    if given:
-        return given, judged(given), "as given"
-    if found := seasons.find(days):
-        tracks = judged(found)
-        if sum(map(layout.testimony, tracks)) >= layout.ON_THE_WAY:
-            return found, tracks, "found about the year's first range shift"
-    whole = seasons.as_tracked(Window(1, seasons.YEAR), days)
-    return whole, judged(whole), "all that was tracked, because no shift of the herd stands out"
-
-
-def _tracks(days: pd.DataFrame, window: Window) -> list[Track]:
-    """The animal-years of one herd."""
-    years = window.year_of(days["date"]).to_numpy()
-    dates = days["date"].to_numpy("datetime64[D]")
-    degrees = space.to_degrees(days[cleaning.AXES].to_numpy())
-    tracks = []
-    for rows in cleaning.by_collar(days):
-        animal = days["animal"].iloc[rows.start]
-        for year in np.unique(years[rows]).tolist():
-            day = seasons.day_of_year(dates[rows], year).astype(float)
-            first, last = window.days(year)
-            inside = (first <= day) & (day <= last)
-            near = (first - ramp.STAY <= day) & (day <= last + ramp.STAY)
-            around = day[near], degrees[rows][near]
-            tracks.append(
-                Track(animal, year, (first, last), day[inside], degrees[rows][inside], around)
-            )
-    return sorted(tracks, key=lambda track: track.year)
-
-
 def _refuse_row_numbers(fixes: inputs.Fixes) -> None:
     sizes = fixes.table["animal"].value_counts()
-    if len(sizes) > MOST_ANIMALS or sizes.max() < statuses.LEAST_POSITIONS:
+    if len(sizes) > MOST_ANIMALS or sizes.max() < LEAST_POSITIONS:
         raise DataError(
             f"Column {fixes.columns['animal']!r} names {count(len(sizes), 'animal')} (the limit "
             f"is {MOST_ANIMALS:,}), with at most {count(sizes.max(), 'row')} each (a track needs "
-            f"{statuses.LEAST_POSITIONS}). If it is not the animal's identifier, give animal=."
+            f"{LEAST_POSITIONS}). If it is not the animal's identifier, give animal=."
         )
 
 
-def _refuse_empty(tracks: Sequence[Sequence[Track]], windows: Sequence[Window]) -> None:
-    if max(len(track.day) for members in tracks for track in members) < statuses.LEAST_POSITIONS:
-        raise DataError(
-            f"No animal has positions on {statuses.LEAST_POSITIONS} or more days of the season "
-            f"({listing(dict.fromkeys(map(str, windows)))}). Check window= and time=."
-        )
+def _days(fixes: inputs.Fixes, given: Deployments) -> tuple[pd.DataFrame, pd.DataFrame, list[Note]]:
+    """Daily positions, each with a `reason`; and each fix's `reason`, and its `day` among those."""
+    outside, notes = given.outside(fixes.table)
+    notes += left_out.note("outside deployments", outside, "outside deployments=")
+    days, fates, cleaned = cleaning.daily_positions(fixes.table[~outside])
+    days["reason"], inferred = unworn(days, given)
+    fates["reason"] += np.r_[days["reason"], 0][fates["day"]]
+    others = pd.concat([fixes.left_out, Reason.OUTSIDE_DEPLOYMENT * outside[outside]])
+    fates = pd.concat([fates, pd.DataFrame({"reason": others, "day": -1})])
+    return days, fates, notes + cleaned + inferred
 
 
-def _seasons_of(
-    fixes: pd.DataFrame, names: Sequence[Label], windows: Sequence[Window]
+def _by_row(index: pd.Index, fates: pd.DataFrame) -> dict[str, Array]:
+    """The fates in the order of the user's table, under its labels."""
+    kept_labels = index.is_unique and index.nlevels == 1 and not index.hasnans
+    fates = fates.reindex(index if kept_labels else range(len(index)))
+    return {
+        "fix_reason": fates["reason"].fillna(int(Reason.MISSING_VALUE)).to_numpy(np.int8),
+        "fix_day": fates["day"].fillna(-1).to_numpy(np.int32),
+        "fix_label": values.row_labels(index.to_flat_index()),
+    }
+
+
+def _covariates_of(
+    tracks: Sequence[Track], fixes: pd.DataFrame, covariates: pd.DataFrame
 ) -> pd.DataFrame:
-    """Herd and year of the fixes that lie in their season."""
-    parts = []
-    for name, window in zip(names, windows, strict=True):
-        own = fixes[fixes["herd"] == name]
-        year = window.year_of(own["time"])
-        day = seasons.day_of_year(own["time"].to_numpy("datetime64[D]"), year.to_numpy())
-        inside = (window.first <= day) & (day <= window.last + 1)
-        # Where a found season opens in December, the year that it is named for has the say.
-        inside &= (day >= 1) | ~year.isin(year[inside & (day >= 1)]).to_numpy()
-        parts.append(own[["herd"]].assign(year=year)[inside])
-    return pd.concat(parts)
-
-
-def _with_covariates(
-    rows: pd.DataFrame, covariates: pd.DataFrame, seasonal: pd.DataFrame
-) -> pd.DataFrame:
-    """The modelled herd-years, each with its one value of every covariate."""
-    keys = [seasonal["herd"].astype(object), seasonal["year"]]
-    inside = covariates.loc[seasonal.index]
-    first = inside.groupby(keys, sort=False).transform("first")
-    for name in covariates:
-        values.refuse(
-            inside[name],
-            inside[name] != first[name],
-            "but another value elsewhere in the same herd and season. A covariate needs one value "
-            "for each herd-year, such as its mean. A season that crosses New Year is one year.",
-        )
-    by_herd_year = inside.groupby(keys, sort=False).first()
-    wanted = list(zip(rows["herd"], rows["year"], strict=True))
-    return rows.join(by_herd_year.loc[wanted].reset_index(drop=True))
+    """Each track's one value of every covariate. `fixes` are in order of time for each animal."""
+    covariates = covariates.loc[fixes.index]
+    codes = np.column_stack([pd.factorize(column)[0] for _, column in covariates.items()])
+    of_animal = fixes.groupby(["herd", "animal"], observed=True).indices
+    dates, chosen = fixes["time"].to_numpy("datetime64[D]"), []
+    for track in tracks:
+        rows = of_animal[track.herd, track.animal]
+        day = (dates[rows] - new_year(track.year)).astype(int) + 1
+        inside = (track.window[0] <= day) & (day <= track.window[1])
+        rows, day = rows[inside], day[inside]
+        # Where a season crosses New Year, the year that it is named for has the say.
+        in_year = dates[rows].astype("datetime64[Y]") == new_year(track.year)
+        rows = rows[in_year] if in_year.any() else rows
+        differs = codes[rows] != codes[rows[0]]
+        for j in np.flatnonzero(differs.any(axis=0)):
+            column = covariates.iloc[rows, j]
+            values.refuse(
+                column,
+                pd.Series(differs[:, j], column.index),
+                f"but another value elsewhere in {track.animal!r}'s season of {track.year}. A "
+                "covariate needs one value for each herd-year or animal-year, such as its mean.",
+            )
+        chosen.append(rows[0])
+    return covariates.iloc[chosen].reset_index(drop=True)

@@ -1,71 +1,75 @@
-"""The PyMC model of all herd-years' timing. Each animal's own dates are summed out."""
+"""The PyMC model of all herd-years' timing. Each animal's dates are summed out."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from functools import partial
 
+import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from ecobayes.maths import Tensor
-from ecobayes.models.migration import cells, timing
-from ecobayes.models.migration.timing import QUANTITIES, SHIFTED, Structure
-from ecobayes.terms.effects import non_centred
+from ecobayes.maths import Array, Tensor
+from ecobayes.models.migration import likelihood, predictors
+from ecobayes.models.migration.records import Records
+from ecobayes.models.migration.timing import Timing
+from ecobayes.names import stored
 
 
-def build(structure: Structure, data: Mapping[str, Tensor], prior: Callable[..., Tensor]) -> None:
-    if not structure.migrants:
-        pm.Potential("stayed", data["residents"] * pt.log1p(-prior("share_migrating")))
-        return
-    if structure.levels:
-        linked = _pooled(structure, data, prior)
-        herd_years = {q: pm.Deterministic(q, value) for q, value in timing.natural(linked).items()}
-    else:
-        herd_years = {q: prior(q, (data["estimate"].shape[0],)) for q in QUANTITIES}
-    for name, value in timing.derived(herd_years).items():
-        pm.Deterministic(name, value)
-    each_cell = cells.likelihoods(herd_years, data, pt.erfc)
-    each_track = data["stay"][data["track"]].inc(each_cell)
-    pm.Potential("tracks", pt.log(each_track + timing.LEAST_LIKELIHOOD).sum())
+def build(model: Records) -> None:
+    graph, seasons = pm.modelcontext(None), predictors.dated(model)
+    priors = predictors.with_held(model)
+    if seasons:
+        graph.add_coords({"herd_year": model.herd_years["herd_year"].tolist()})
+        of_tracks, of_herd_years = [], []
+        for season in seasons:
+            rows, n = season.tracks_then_herd_years(), len(season.tracks)
+            timing = Timing.of([each.declare(priors) for each in season.predictors(rows)])
+            of_tracks.append(timing.take(slice(n)))
+            of_herd_years.append(timing.take(slice(n, None)))
+        reported = predictors.reported(seasons, of_herd_years, lambda name: graph[stored(name)])
+        for name, value in reported.items():
+            if stored(name) not in graph.named_vars:
+                pm.Deterministic(stored(name), value, dims="herd_year" if value.ndim else None)
+        _observe_dates(model, Timing(*map(pt.concatenate, zip(*of_tracks, strict=True))))
+    if shares := predictors.shares(model):
+        logit = pt.concatenate([predictor.declare(priors) for predictor, _ in shares])
+        counts = predictors.share_counts(shares)
+        graph.add_coords({"animal_year": np.arange(len(counts["judged"]))})
+        pm.Binomial(
+            "migrant",
+            counts["judged"],
+            logit_p=logit,
+            observed=counts["migrant"],
+            dims="animal_year",
+        )
 
 
-def _pooled(
-    structure: Structure, data: Mapping[str, Tensor], prior: Callable[..., Tensor]
-) -> Tensor:
-    """The spreads come first, because they set how much each herd-year says about its means."""
-    means = [prior(f"mean_{quantity}") for quantity in QUANTITIES]
-    slopes = [[prior(f"{q}:{i}") for i in range(structure.covariates)] for q in SHIFTED]
-    linked = timing.baseline(means, slopes, data["covariates"])
-    unexplained, seen = data["estimate"] - linked, data["seen"]
+def _observe_dates(model: Records, timing: Timing) -> None:
+    """What is observed of a track is its departure and duration, as vaguely as it shows them."""
+    tracks = model.informative
+    pm.modelcontext(None).add_coords({"track": tracks.index, "date": ["departure", "duration"]})
+    seen = predictors.rough_dates(model)
+    pm.CustomDist(
+        "dates",
+        *timing,
+        logp=partial(_logp, model.normals, seen),
+        random=_draw,
+        signature="(),(),(),(),()->(2)",
+        observed=seen,
+        dims=("track", "date"),
+    )
 
-    sds = {level: timing.SPREAD_SDS[level] for level in structure.levels}
-    information = pt.maximum(seen - 1, 1e-6) * 1.5
-    spreads = linked[:, 2:] + _effects("spread", sds, information, unexplained[:, 2:], data)
 
-    sds = {
-        level: pt.stack([prior(f"{level}_sd:{q}") for q in SHIFTED]) for level in structure.levels
+def _logp(normals: Mapping[str, Array], seen: Array, dates: Tensor, *timing: Tensor) -> Tensor:
+    """The track's evidence is centred on `dates`, and summed against the herd's distribution."""
+    late, long = dates[:, 0] - seen[:, 0], dates[:, 1] ** (1 / 3) - seen[:, 1] ** (1 / 3)
+    centred = {
+        "departure": normals["departure"] + late[normals["track"]],
+        "root": normals["root"] + long[normals["track"]],
     }
-    information = (seen + 1e-6) / (pt.exp(2 * spreads) + data["error"])
-    dates = linked[:, :2] + _effects("timing", sds, information, unexplained[:, :2], data)
-    return pt.concatenate([dates, spreads], axis=1)
+    return likelihood.by_track({**normals, **centred}, Timing(*timing))
 
 
-def _effects(
-    kind: str,
-    sds: Mapping[str, Tensor],
-    information: Tensor,
-    unexplained: Tensor,
-    data: Mapping[str, Tensor],
-) -> Tensor:
-    """The sum of all levels' effects. Each is located by what those before it leave unexplained."""
-    total = 0
-    for i, (level, sd) in enumerate(sds.items()):
-        name, precision, estimate = f"{level}_{kind}", information, unexplained - total
-        shape = (data[f"{level}s"], 2)
-        finer = list(sds.values())[i + 1 :]  # the last level has one effect for each herd-year
-        if finer:
-            members = pt.zeros(shape)[data[level]]
-            weight = information / (1 + information * sum(other**2 for other in finer))
-            precision = members.inc(weight)
-            estimate = members.inc(weight * estimate) / precision
-        effects = pm.Deterministic(name, non_centred(name, sd, precision, estimate, shape))
-        total += effects[data[level]] if finer else effects
-    return total
+def _draw(*timing: Array, rng: np.random.Generator, size: tuple[int, ...] | None) -> Array:
+    shape = size or np.broadcast_shapes(*map(np.shape, timing))
+    dates = Timing(*(np.broadcast_to(value, shape) for value in timing)).draw(rng)
+    return np.stack([dates["departure"], dates["duration"]], axis=-1)

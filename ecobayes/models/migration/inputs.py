@@ -8,26 +8,38 @@ import numpy as np
 import pandas as pd
 
 from ecobayes.messages import DataError, Note, count, listing
+from ecobayes.models.migration.tracks import left_out
+from ecobayes.models.migration.tracks.deployments import Deployments
+from ecobayes.models.migration.tracks.left_out import Reason
 from ecobayes.tables import columns, covariates, values
 from ecobayes.tables.dates import dates
+from ecobayes.tables.missing import Missing
 
 ANIMAL = (
     "individuallocalidentifier",
     "(animal|individual)(id|name)?|idanimal|organismid",
     "individ|indiv?|aid|id|name",
-    "trackid|(collar|tag|device)(id|serial)?|taglocalidentifier",
+    "trackid|(collar|tag|device)(id|code|serial|serial(number|no)|number|no)?|idcollar",
+    "taglocalidentifier|devicename|serialnumber|ctn",
 )
 TIME = (
     "timestamp",
-    "(utc|gmt|gps|fix)?(datetime|timestamp)(utc|gmt)?|(acquisition|fix)time",
+    "(utc|gmt)(datetime|timestamp)|(datetime|timestamp|acqtime)(utc|gmt)",
+    "(gps|fix)?(datetime|timestamp)|(acquisition|acq|fix)time",
     "(utc|gmt)(date|time)|(date|time)(utc|gmt)",
     "(fix|gps|event|local)?(date|time)|t",
+    "gpsfixtime|lmt(date|time)|datetime(local|lmt)",
+)
+ON, OFF = (
+    ("start(date|time)?|from|on|deployon(date|timestamp)",),
+    ("end(date|time)?|to|off|deployoff(date|timestamp)",),
 )
 DEGREES = (columns.LONGITUDE, columns.LATITUDE)
-PLANE = (("(utm)?easting|utm[xe]|xutm", "x"), ("(utm)?northing|utm[yn]|yutm", "y"))
+PLANE = (("(gps)?(utm)?easting|utm[xe]|xutm", "x"), ("(gps)?(utm)?northing|utm[yn]|yutm", "y"))
+ZONE = ("(gps)?utmzone|zone",)
 HERD = ("herd(name|id)?", "(sub)?population")
 SPECIES = ("individualtaxoncanonicalname", "species")
-CLOCK = r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?"
+CLOCK = r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?( ?(Z|UTC|GMT)? ?([+\-−][\d:]+)?)"
 ONE_HERD = "all"
 YEAR = "year"
 
@@ -40,6 +52,7 @@ class Fixes:
     covariates: pd.DataFrame  # without the year, which comes from the season
     columns: dict[str, str]
     notes: list[Note]
+    left_out: pd.Series  # the reason for each row that is flagged, or at 0,0
 
 
 def read(
@@ -53,7 +66,8 @@ def read(
     herd: str | bool | Mapping[Any, Any] | None,
     covariate_columns: Iterable[str],
 ) -> Fixes:
-    table, notes = _visible(table)
+    hidden, notes = _hidden(table)
+    table = table[~hidden] if hidden.any() else table
     animal = columns.required_column(table, "animal", animal, ANIMAL, grouping=True)
     animals = values.labels(table[animal])
     herds = _herds(table, herd, animals)
@@ -66,9 +80,13 @@ def read(
     nowhere = (kept[east.name] == 0) & (kept[north.name] == 0)
     if nowhere.all():
         raise DataError(f"Columns {east.name!r} and {north.name!r} hold 0, 0 in every row.")
-    notes += dropped("fixes at 0,0", nowhere, "at 0,0")
+    notes += left_out.note("fixes at 0,0", nowhere, "at 0,0")
     kept = kept[~nowhere]
-    longitude, latitude = _degrees(kept[east.name], kept[north.name], system)
+    zones = _zones(table.loc[kept.index], str(east.name)) if system else None
+    if zones is None:
+        longitude, latitude = _degrees(kept[east.name], kept[north.name], system)
+    else:
+        longitude, latitude = _degrees_by_zone(kept[east.name], kept[north.name], system, zones)
     if system is None and not columns.matching(kept[[east.name]], columns.LONGITUDE):
         detail = (
             f"{east.name!r} and {north.name!r} lie within the bounds of degrees, so they are taken "
@@ -85,28 +103,50 @@ def read(
     taken = {"animal": animals, "time": times, "x": east, "y": north, "herd": herds}
     names = {argument: str(c.name) for argument, c in taken.items() if c is not None}
     names |= {} if system is None else {"crs": system.name}
-    return Fixes(fixes, kept[list(others)], names, notes + _mixed_species(table, fixes["herd"]))
+    notes += _mixed_species(table, fixes["herd"])
+    reasons = pd.concat([Reason.FLAGGED * hidden[hidden], Reason.AT_ZERO * nowhere[nowhere]])
+    return Fixes(fixes, kept[list(others)], names, notes, reasons)
 
 
-def dropped(check: str, flagged: pd.Series, why: str) -> list[Note]:
-    return [Note(check, True, f"Left out {values.rows(flagged)} {why}.")] if flagged.any() else []
+def deployments(data: Any, missing: Missing) -> Deployments:
+    """An end with no time of day takes in that whole day."""
+    if data is None:
+        return Deployments.none()
+    table = columns.as_table(data, missing=None if isinstance(missing, Mapping) else missing)
+    found = [columns.matching(table.head(0), names)[:1] for names in (ANIMAL, ON, OFF)]
+    if not all(found):
+        raise DataError(
+            f"deployments= needs columns animal, start and end. It has {listing(table.columns)}."
+        )
+    (animal,), (on,), (off,) = columns.matching(table, ANIMAL)[:1] or found[0], *found[1:]
+    never = pd.Series(pd.NaT, table.index, "datetime64[us]")
+    start, end = (dates(table[c], utc=True) if table[c].notna().any() else never for c in (on, off))
+    end = end.mask(end == end.dt.normalize(), end + pd.Timedelta(days=1, microseconds=-1))
+    values.refuse(table[off], end < start, "which is before that deployment's start.")
+    animals = table[animal].astype(object).map(values.label)
+    return Deployments(
+        pd.DataFrame({"animal": animals, "start": start, "end": end})[animals.notna()]
+    )
 
 
-def _visible(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
+def _hidden(table: pd.DataFrame) -> tuple[pd.Series, list[Note]]:
     name = columns.optional_column(table, "visible", None, ("visible",))
     if name is None:
-        return table, []
+        return pd.Series(False, table.index), []
     hidden = values.numbers(table[name]) == 0
     if hidden.all():
         raise DataError(f"Column {name!r} is false in every row, so every fix is flagged as bad.")
-    return table[~hidden], dropped("flagged fixes", hidden, f"where {name!r} is false")
+    return hidden, left_out.note("flagged fixes", hidden, f"where {name!r} is false")
 
 
 def _herds(
     table: pd.DataFrame, herd: str | bool | Mapping[Any, Any] | None, animals: pd.Series
 ) -> pd.Series | None:
     if isinstance(herd, Mapping):
-        herd_of = {values.label(animal): name for animal, name in herd.items()}
+        given = {values.label(animal): name for animal, name in herd.items()}
+        herd_of = {
+            a: given[key] for a in animals.cat.categories if (key := values.label(a)) in given
+        }
         absent = animals.notna() & ~animals.isin(list(herd_of))
         values.refuse(animals, absent, "which herd= does not list. Give every animal a herd.")
         return values.labels(animals.astype(object).map(herd_of).rename("herd="))
@@ -117,20 +157,62 @@ def _herds(
 
 
 def _times(table: pd.DataFrame, time: str | None) -> pd.Series:
-    """One column of times, or a column of dates joined to one of clock times."""
+    """One column of times, or dates joined to a column of clock times or of hours."""
+
+    def part(pattern: str) -> pd.Series | None:
+        return next((table[name] for name in columns.matching(table, [pattern])), None)
+
     found = columns.matching(table, TIME) if time is None else []
-    clocks = [
-        name
-        for name in found
-        if values.text(table[name].dropna().head(100)).dropna().str.fullmatch(CLOCK).all()
-    ]
+    clocks = {name: clock for name in found if (clock := _clock(table[name])) is not None}
+    year, month, day, julian = map(part, (YEAR, "month", "day", "julian(day|date)?|doy|dayofyear"))
     if len(found) == 2 and len(clocks) == 1:
-        (day,) = set(found) - set(clocks)
-        codes, written = pd.factorize(values.text(table[clocks[0]]).fillna("0:00"))
-        clock = pd.to_datetime(written, format="mixed", errors="coerce")
-        since_midnight = (clock - clock.normalize())[codes]
-        return (dates(table[day]).dt.normalize() + since_midnight).rename(f"{day} + {clocks[0]}")
-    return dates(table[columns.required_column(table, "time", time, TIME)], utc=True)
+        ((name, clock),), (date,) = clocks.items(), set(found) - set(clocks)
+        return (dates(table[date], year).dt.normalize() + clock).rename(f"{date} + {name}")
+    if time is None and not found and year is not None and julian is not None:
+        days = pd.to_timedelta(values.counts(julian) - 1, unit="D")
+        times = (_new_year(year) + days).rename(f"{year.name} + {julian.name}")
+    elif time is None and not found and year is not None and month is not None and day is not None:
+        parts = {"year": _new_year(year).dt.year, "month": month, "day": day}
+        times = pd.to_datetime(pd.DataFrame(parts), errors="coerce")
+        times = times.rename(f"{year.name} + {month.name} + {day.name}")
+    else:
+        times = dates(table[columns.required_column(table, "time", time, TIME)], year, utc=True)
+    if time is None and (times.dropna() == times.dropna().dt.normalize()).all():
+        for unit, column in (("h", part("hour")), ("min", part("minute"))):
+            if column is not None:
+                later = pd.to_timedelta(values.numbers(column).fillna(0), unit=unit)
+                times = (times + later).rename(f"{times.name} + {column.name}")
+    return times.astype("datetime64[us]")
+
+
+def _new_year(column: pd.Series) -> pd.Series:
+    """A collar's two-digit year is of this century."""
+    years = values.counts(column)
+    years += 2000 * (years < 100)
+    return pd.to_datetime(years.astype("Int64").astype("str"), format="%Y", errors="coerce")
+
+
+def _clock(column: pd.Series) -> pd.Series | None:
+    """The time since midnight in UTC, if the column holds times of day."""
+    if column.dtype.kind == "m":
+        return column.fillna(pd.Timedelta(0))
+    if column.dtype.kind in "iuf":
+        number, top = column.astype(float).fillna(0), column.max()
+        if "time" not in columns.plain(column.name) or top >= 240_000 or column.min() < 0:
+            return None
+        if top <= 24:  # a spreadsheet's share of a day, or hours
+            return pd.to_timedelta(number * (24 if top < 1 else 1), unit="h").dt.round("s")
+        number *= 100 if top < 2400 else 1  # 1430 and 143000 are 14:30
+        hours, minutes, seconds = number // 10_000, number // 100 % 100, number % 100
+        digits = max(minutes.max(), seconds.max()) < 60
+        return pd.to_timedelta(
+            3600 * hours + 60 * minutes + seconds if digits else number, unit="s"
+        )
+    if not values.text(column.dropna().head(100)).dropna().str.fullmatch(CLOCK).all():
+        return None
+    codes, written = pd.factorize(values.text(column).fillna("0:00"))
+    times = dates(pd.Series("2001-01-01 " + written, name=column.name), utc=True)
+    return pd.Series((times - pd.Timestamp("2001-01-01")).to_numpy()[codes], column.index)
 
 
 def _coordinates(
@@ -147,6 +229,10 @@ def _coordinates(
         values.refuse(kinds, kinds.notna() & (kinds != "Point"), "but each fix must be one point.")
         east, north = points.x.rename(f"{shapes}.x"), points.y.rename(f"{shapes}.y")
         return east, north, table.crs or system
+    in_degrees = x is None and y is None and all(columns.matching(table, axis) for axis in DEGREES)
+    eastings = columns.matching(table, PLANE[0])
+    if in_degrees and eastings and _zones(table, eastings[0]) is not None:
+        system = None  # one CRS cannot describe several zones
     first, second = (PLANE, DEGREES) if system and system.is_projected else (DEGREES, PLANE)
     east_name = columns.required_column(table, "x", x, first[0] + second[0])
     north_name = columns.required_column(table, "y", y, first[1] + second[1], taken=[east_name])
@@ -190,6 +276,37 @@ def _degrees(east: pd.Series, north: pd.Series, system: Any) -> tuple[pd.Series,
     longitude, latitude = (pd.Series(axis, east.index) for axis in converted)
     lost = ~np.isfinite(longitude + latitude)
     values.refuse(east, lost, f"which is nowhere in {system.name}. Check crs=, x= and y=.")
+    return longitude, latitude
+
+
+def _zones(table: pd.DataFrame, east: str) -> pd.Series | None:
+    """Each row's UTM zone, if `east` is an easting and they are not all in one."""
+    names = columns.matching(table, ZONE)
+    if not names or not columns.matching(table[[east]], PLANE[0][:1]):
+        return None
+    zones = values.text(table[names[0]]).str.upper().str.removesuffix(".0")
+    numbers = zones.str.extract(r"^(\d\d?) ?[A-Z]?$")[0]
+    two_halves = {"N", "S"} <= set(zones.str[-1].dropna())
+    return zones.rename(names[0]) if numbers.nunique() > 1 or two_halves else None
+
+
+def _degrees_by_zone(
+    east: pd.Series, north: pd.Series, system: Any, zones: pd.Series
+) -> tuple[pd.Series, pd.Series]:
+    """The CRS gives the hemisphere, since a zone's S may be the south or a northern band."""
+    number = pd.to_numeric(zones.str.extract(r"^(\d\d?) ?[A-Z]?$")[0])
+    values.refuse(zones, ~number.between(1, 60), "which is not a UTM zone.")
+    if not system.utm_zone or {"N", "S"} <= set(zones.str[-1]):
+        raise DataError(
+            f"Column {zones.name!r} holds {listing(zones.unique())}, so {system.name} cannot "
+            f"describe every {east.name!r}. Give longitude and latitude."
+        )
+    first = 32700 if system.utm_zone.endswith("S") else 32600
+    parts = [
+        _degrees(east[number == zone], north[number == zone], _system(first + int(zone)))
+        for zone in number.unique()
+    ]
+    longitude, latitude = (pd.concat(axis).loc[east.index] for axis in zip(*parts, strict=True))
     return longitude, latitude
 
 

@@ -1,33 +1,40 @@
 """The unfitted migration model."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from ecobayes.maths import Array
-from ecobayes.messages import Note, count
-from ecobayes.models.migration import cells, findings, layout, prediction, results, second_stage
-from ecobayes.models.migration.defaults import rough
-from ecobayes.models.migration.status import RESIDENT
-from ecobayes.models.migration.timing import QUANTITIES, SHIFTED, SPREAD_SDS, Structure, natural
-from ecobayes.models.model import Model
+from ecobayes.messages import Note
+from ecobayes.models.migration import (
+    checks,
+    findings,
+    format_1,
+    journeys,
+    prediction,
+    predictors,
+    ranges,
+    second_stage,
+    tables,
+)
+from ecobayes.models.migration.draws import OTHERS, SHOWN
+from ecobayes.models.migration.records import Records
+from ecobayes.models.migration.timing import DATES, QUANTITIES
+from ecobayes.names import SAMPLE, stored
 from ecobayes.results import summaries
-from ecobayes.results.summaries import SAMPLE
-from ecobayes.sampling.density import Density
+from ecobayes.results.fit import Fit
 from ecobayes.sampling.effort import Effort
-from ecobayes.tables import covariates
+from ecobayes.sampling.target import Target
+from ecobayes.terms.group import Grouping
 
-if TYPE_CHECKING:
-    from ecobayes.results.fit import Fit
-
-SHOWN = ("departure", "duration", "arrival", "departure_sd", "duration_sd")
-EFFECTS = ("timing", "spread")  # each on two of the quantities
+LIKELIHOOD = "ecobayes.models.migration.likelihood"
 
 
-class Migration(Model, kind="migration"):
+class Migration(Records, kind="migration"):
     """Timing and ranges of herd-years. `ecobayes.migration` builds it.
 
     >>> print(ecobayes.migration(ecobayes.datasets.caribou()))
@@ -38,139 +45,154 @@ class Migration(Model, kind="migration"):
         "(2019, Ecosphere 10: e02971), on daily mean positions, in two stages: the herd-years' "
         "timing with each animal's dates summed over, then the ranges given that timing."
     )
-    sensitive_tables, sensitive_plots = ("ranges", "locations"), ("herd_year", "animals")
+    sensitive_tables = ("ranges", "locations", "stopovers")
+    sensitive_plots = ("herd_year", "animals", "displacement")
+
+    @property
+    def needs_options(self) -> tuple[str, ...]:  # type: ignore[override]
+        """A report has no use for a row for each fix, nor for tables that this fit cannot give."""
+        repeated = any("animal" in season.levels for season in predictors.dated(self))
+        lacking = ("repeatability",) * (not repeated)
+        return ("fixes", *lacking, *("stopovers",) * ("fix_day" not in self.data))
+
+    @classmethod
+    def from_recipe(cls, recipe: Mapping[str, Any], data: xr.Dataset) -> Self:
+        if "seasons" not in recipe["spec"]:
+            recipe, data = format_1.upgraded(recipe, data)
+        return super().from_recipe(recipe, data)
 
     def title(self) -> str:
-        tracks = layout.tracks(self.data, self.spec)
-        first, last = tracks["year"].min(), tracks["year"].max()
-        animals = count(len(tracks.drop_duplicates(["herd", "animal"])), "animal")
-        return (
-            f"Migration of {animals} in {count(len(self.spec['herds']), 'herd')}, "
-            f"{first if first == last else f'{first} to {last}'}: {findings.statuses(tracks)}."
-        )
+        return findings.title(self)
 
     def columns(self) -> Mapping[str, str]:
         used = ", ".join(covariate["column"] for covariate in self.spec["covariates"])
         return self.spec["columns"] | ({"covariates": used} if used else {})
 
     def equations(self) -> list[str]:
-        lines = [
-            "expected position = start centre until departure, then a straight line to the end "
-            "centre, reached after the duration",
-            "positions: AR(1) with heavy tails in a range, a Brownian bridge on the way",
-            "an animal's departure ~ Normal(departure, departure_sd)",
-            "an animal's duration ~ Gamma(mean duration, SD duration * duration_cv)",
-            "an animal's centres ~ bivariate Normal, for each range of each herd-year",
-        ]
-        levels = layout.levels(self.data, self.spec)
-        effects = "".join(f" + {level}" for level in levels)
-        if not effects:
-            return [*lines, "each herd-year has its own four timing parameters"]
-        shift = " + covariates" if self.spec["covariates"] else ""
-        return [
-            *lines,
-            f"departure = mean_departure{shift}{effects}",
-            f"log duration = log mean_duration{shift}{effects}",
-            f"log departure_sd, log duration_cv = log of their means{effects}",
-            "each effect ~ Normal(0, its SD), non-centred; on the two log spreads the SDs are "
-            + ", ".join(f"{level} {SPREAD_SDS[level]}" for level in levels),
-        ]
+        return findings.equations(self)
 
-    def _graph_names(self) -> dict[str, str]:
-        """Covariates go by number in the graph, so that one compilation serves any names."""
-        labels = covariates.names(self.spec["covariates"])
-        numbered = {f"{q}:{label}": f"{q}:{i}" for q in SHIFTED for i, label in enumerate(labels)}
-        return {name: numbered.get(name, name) for name in self.priors}
+    def declare(self) -> None:
+        from ecobayes.models.migration import graph
 
-    def density(self) -> Density:
-        graph = "ecobayes.models.migration.graph"
-        tracks, levels = layout.tracks(self.data, self.spec), layout.levels(self.data, self.spec)
-        structure = Structure(
-            tuple(levels), self.data.sizes["covariate"], self.data.sizes["group"] > 0
-        )
-        if not structure.migrants:
-            residents = {"residents": float((tracks["status"] == RESIDENT).sum())}
-            return Density(graph, structure, residents, self.priors, {"share_migrating": 0.2})
-        owner = self.data["cell_track"].values
-        group = tracks["group"].to_numpy()[owner]
-        used, track = np.unique(owner[group >= 0], return_inverse=True)
-        data = cells.index(self.data["cells"].values[group >= 0], group[group >= 0])
-        data |= {"track": track, "stay": tracks["stay"].to_numpy()[used]}
-        data |= rough(self.data, self.spec)
-        estimate = data["estimate"]
-        if not levels:
-            return Density(graph, structure, data, self.priors, natural(estimate))
+        graph.build(self)
 
-        data["covariates"] = self.data["covariates"].values
-        names = self._graph_names()
-        priors = {names[name]: prior for name, prior in self.priors.items()}
-        start: dict[str, Any] = {name: 0.2 if "_sd:" in name else 0.0 for name in priors}
-        start |= {f"{level}_sd:departure": 4.0 for level in levels}
-        start |= {f"mean_{q}": value for q, value in natural(estimate.mean(axis=0)).items()}
-        for level, (codes, labels) in levels.items():
-            data |= {level: codes, f"{level}s": np.array(len(labels))}
-            start |= {f"{level}_{kind}_z": np.zeros((len(labels), 2)) for kind in EFFECTS}
-        return Density(graph, structure, data, priors, start)
+    def target(self) -> Target:
+        from ecobayes.sampling.coordinates.hierarchy import Hierarchy
+        from ecobayes.sampling.likelihood import Likelihood
+
+        seasons, shares = predictors.dated(self), predictors.shares(self)
+        data = self.normals if seasons else {}
+        every, units, start = [], [], []
+        for season in seasons:
+            rough, track = self.rough.loc[season.tracks["group"]], season.tracks.index.to_numpy()
+            logs, zero = np.log(rough[list(QUANTITIES[1:4])].to_numpy().T), np.zeros(len(track))
+            every += season.predictors(season.rows())
+            units += [np.tile(track, 3), track, track, track]
+            start += [np.r_[rough["departure"], logs[0], zero], logs[1], logs[2], zero]
+        for predictor, tracks in shares:
+            every.append(predictor)
+            units.append(len(self.tracks) + tracks.index.to_numpy())
+            start.append(np.zeros(len(tracks)))
+        counts = predictors.share_counts(shares) if shares else {}
+        likelihood = Likelihood(LIKELIHOOD, len(seasons), data | counts)
+        return Hierarchy(every, predictors.with_held(self), likelihood, units, start)
+
+    def named(self, results: dict[str, Array]) -> dict[str, Array]:
+        if not (seasons := predictors.dated(self)):
+            return results
+        shape, rng = next(iter(results.values())).shape[:2], np.random.default_rng(0)
+
+        def lookup(name: str) -> Array:
+            return results[name].reshape(-1, *results[name].shape[2:])
+
+        means = [season.timing(season.herd_year_rows(), lookup, rng) for season in seasons]
+        derived = predictors.reported(seasons, means, lookup)
+        return {k: v.reshape(*shape, *v.shape[1:]) for k, v in derived.items()} | results
+
+    def _groupings(self) -> list[Grouping]:
+        every = [each for s in predictors.dated(self) for each in s.predictors(s.rows())]
+        every += [predictor for predictor, _ in predictors.shares(self)]
+        return [grouping for predictor in every for grouping in predictor.groupings]
 
     def effects(self) -> int:
-        return (len(SHOWN) + 2 * len(QUANTITIES)) * self.data.sizes["group"]
+        levels = sum(len(grouping.levels) * len(grouping.terms) for grouping in self._groupings())
+        return len(SHOWN + OTHERS) * len(self.herd_years) + levels
 
     def effort(self) -> Effort:
         # With few animals and no pooling, a mean and its spread make a funnel.
-        if "departure" in self.priors and rough(self.data, self.spec)["seen"].min() < 5:
+        apart = [season.herd_years.index for season in predictors.dated(self) if not season.pooled]
+        if any(self.rough["seen"][groups].min() < 5 for groups in apart):
             return Effort(draws=2000, tune=800, target_accept=0.98)
         return Effort(target_accept=0.9)
 
     def groups(self, draws: dict[str, Array]) -> dict[str, xr.Dataset]:
-        shared = {k: draws[name] for k, name in self._graph_names().items() if k not in QUANTITIES}
-        if not self.data.sizes["group"]:
-            return {"posterior": summaries.scalars(shared)}
-        labels = {"herd_year": layout.names(layout.modelled(self.data, self.spec))}
-        dims = (*SAMPLE, "herd_year")
-        posterior = xr.Dataset({name: (dims, draws[name]) for name in SHOWN}, labels)
-        effects = xr.Dataset({"duration_cv": (dims, draws["duration_cv"])}, labels)
-        for level, (_, names) in layout.levels(self.data, self.spec).items():
-            joined = np.concatenate([draws[f"{level}_{kind}"] for kind in EFFECTS], axis=-1)
-            effects[f"{level}_effect"] = ((*SAMPLE, level, "quantity"), joined)
-            effects = effects.assign_coords(
-                {level: list(map(str, names)), "quantity": list(QUANTITIES)}
-            )
-        return {"posterior": posterior.merge(summaries.scalars(shared)), "group_effects": effects}
+        def by(name: str, dim: str, labels: Any) -> xr.DataArray:
+            return xr.DataArray(draws[name], {stored(dim): list(labels)}, (*SAMPLE, stored(dim)))
+
+        seasons, groupings = predictors.dated(self), self._groupings()
+        scalars = [name for name in self.priors if draws[name].ndim == 2]
+        for season in seasons:
+            if on_arrival := season.effect_names(DATES[2]):
+                at = scalars.index(season.effect_names(DATES[1])[-1]) + 1
+                scalars[at:at] = on_arrival
+        scalars += [name for grouping in groupings for name in grouping.correlations]
+        posterior = summaries.scalars({name: draws[name] for name in scalars})
+        effects = {
+            stored(name): by(name, grouping.dim, grouping.levels)
+            for grouping in groupings
+            for name in grouping.named("effect")
+        }
+        if seasons:
+            labels = self.herd_years["herd_year"]
+            posterior = xr.Dataset({n: by(n, "herd_year", labels) for n in SHOWN}).merge(posterior)
+            effects |= {name: by(name, "herd_year", labels) for name in OTHERS}
+        for season in seasons:
+            if season.prefix and not season.pooled:
+                dim, labels = f"{season.prefix}herd_year", season.herd_years["herd_year"]
+                effects |= {
+                    stored(n): by(n, dim, labels) for n in map(season.mean_name, QUANTITIES)
+                }
+        return {"posterior": posterior, "group_effects": xr.Dataset(effects)}
 
     def conclusions(
         self, groups: Mapping[str, xr.Dataset], rng: np.random.Generator, backend: str
     ) -> dict[str, xr.Dataset]:
-        return {"second_stage": second_stage.draw(self.data, self.spec, groups, rng)}
+        return {"second_stage": second_stage.draw(self, groups, rng)}
 
-    def findings(self, fit: "Fit") -> list[str]:
-        return findings.paragraphs(fit)
+    def findings(self, fit: Fit) -> list[str]:
+        return findings.paragraphs(self, fit)
 
-    def checks(self, fit: "Fit") -> list[Note]:
-        return findings.checks(fit)
+    def checks(self, fit: Fit) -> list[Note]:
+        return checks.notes(self, fit)
 
     def tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]:
-        return {
-            "parameters": results.parameters,
-            "herd_years": results.herd_years,
-            "animals": results.animals,
-            "ranges": results.ranges,
-            "locations": results.locations,
+        named = {
+            "parameters": tables.parameters,
+            "herd_years": tables.herd_years,
+            "animals": tables.animals,
+            "repeatability": tables.repeatability,
+            "ranges": ranges.ranges,
+            "locations": ranges.locations,
+            "stopovers": journeys.stopovers,
+            "fixes": journeys.fixes,
         }
+        return {name: partial(table, self) for name, table in named.items()}
 
     def plots(self) -> Mapping[str, Callable[..., Any]]:
         from ecobayes.models.migration import plots
 
-        return {"herd_year": plots.herd_year, "timing": plots.timing, "animals": plots.animals}
+        named = ("herd_year", "timing", "animals", "displacement")
+        return {name: partial(getattr(plots, name), self) for name in named}
 
     def predict(
         self,
-        fit: "Fit",
+        fit: Fit,
         table: pd.DataFrame | None,
         prob: float,
         noise: bool,
         rng: np.random.Generator,
     ) -> pd.DataFrame:
-        return prediction.predict(fit, table, prob, noise, rng)
+        return prediction.predict(self, fit, table, prob, noise, rng)
 
-    def predictive(self, fit: "Fit", rng: np.random.Generator) -> dict[str, xr.Dataset]:
-        return prediction.predictive(fit, rng)
+    def predictive(self, fit: Fit, rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        return prediction.predictive(self, fit, rng)

@@ -1,6 +1,5 @@
 """Stage two: given each draw of the timing, draw the animals' dates, the ranges and scatters."""
 
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,11 +7,12 @@ import pandas as pd
 import xarray as xr
 
 from ecobayes.maths import Array
-from ecobayes.models.migration import cells, layout, ramp, space
-from ecobayes.models.migration.layout import ENDS
-from ecobayes.models.migration.timing import QUANTITIES
+from ecobayes.models.migration import bins, draws
+from ecobayes.models.migration.records import ENDS, Records, spans
+from ecobayes.models.migration.tracks import ramp, space
 
 SAMPLES = 1000
+TIMING_SAMPLES = 125  # each serves several of those
 RANGE = ("longitude", "latitude", "east_sd", "north_sd", "correlation")
 LOCATIONS = (
     *(f"{end}_{name}" for end in ENDS for name in RANGE),
@@ -24,55 +24,19 @@ LOCATIONS = (
 PRIOR_DEGREES = 3  # of freedom of a range's covariance: the fewest that leave it no pull of its own
 
 
-def cell_likelihoods(
-    data: xr.Dataset, timing: Mapping[str, Array]
-) -> Iterator[tuple[int, Array, Array]]:
-    """For each track with cells: its number, its cells, and their (sample, cell) likelihoods.
-
-    `timing` is by sample and group. A track outside any group has only its own evidence.
-    """
-    from scipy.special import erfc
-
-    every, groups = data["cells"].values, data["track_group"].values
-    for track, rows in enumerate(layout.spans(data["cell_track"].values, len(groups))):
-        own = every[rows]
-        if len(own) and groups[track] >= 0:
-            tables = cells.index(own, np.full(len(own), groups[track]))
-            yield track, own, cells.likelihoods(timing, tables, erfc)
-        elif len(own):
-            yield track, own, own[None, :, 4]
-
-
-def draw(
-    data: xr.Dataset,
-    spec: Mapping[str, Any],
-    groups: Mapping[str, xr.Dataset],
-    rng: np.random.Generator,
-) -> xr.Dataset:
-    timing, samples = {}, SAMPLES
-    if data.sizes["group"]:
-        both = {**groups["posterior"].data_vars, **groups["group_effects"].data_vars}
-        every = {q: both[q].values.reshape(-1, data.sizes["group"]) for q in QUANTITIES}
-        chosen = np.linspace(0, len(every["departure"]) - 1, samples).astype(int)
-        timing = {quantity: values[chosen] for quantity, values in every.items()}
-    tracks = layout.tracks(data, spec)
+def draw(model: Records, groups: draws.Groups, rng: np.random.Generator) -> xr.Dataset:
+    tracks, dates = model.tracks, _dates(model, groups, rng)
     seen = tracks[["departure_seen", "arrival_seen"]].to_numpy()
-    dates = np.full((samples, len(tracks), 2), np.nan, np.float32)
-    for track, own, likelihood in cell_likelihoods(data, timing):
-        if seen[track].any():
-            running = np.cumsum(likelihood + 1e-300 * own[:, 4], axis=1)
-            cell = own[(running < rng.random((samples, 1)) * running[:, -1:]).sum(axis=1)]
-            departure = cell[:, :2].mean(axis=1)
-            pair = np.column_stack([departure, departure + cell[:, 2:4].mean(axis=1)])
-            dates[:, track] = np.where(seen[track], pair, np.nan)
-
     moved = tracks[seen.any(axis=1) & (tracks["group"] >= 0)]
-    located = np.full((samples, data.sizes["group"], len(LOCATIONS)), np.nan)
-    positions, centres = layout.positions(data), data["track_centres"].values
-    for _, herd in moved.groupby("herd_code"):
+    located = np.full((SAMPLES, len(model.herd_years), len(LOCATIONS)), np.nan)
+    positions, centres = model.positions, model.data["track_centres"].values
+    for _, herd in moved.groupby(["season_code", "herd_code"]):
         spreads = [_herd_covariance(herd, centres[:, end], seen[:, end]) for end in (0, 1)]
+        whole = centres[herd.index[seen[herd.index].all(axis=1)]]
+        travelled = space.distance(whole[:, 0], whole[:, 1])
+        usual = float(travelled.var(ddof=1)) if len(whole) > 1 else 0.0
         for group, members in herd.groupby("group"):
-            located[:, group] = _locations(members, positions, centres, dates, spreads, rng)
+            located[:, group] = _locations(members, positions, centres, dates, spreads, usual, rng)
 
     # A date is known only to lie between two days' positions.
     dates += rng.uniform(-0.5, 0.5, dates.shape).astype(np.float32)
@@ -84,6 +48,29 @@ def draw(
         }
         | {name: (("sample", "group"), located[..., i]) for i, name in enumerate(LOCATIONS)}
     )
+
+
+def _dates(model: Records, groups: draws.Groups, rng: np.random.Generator) -> Array:
+    """(sample, track, departure and arrival). A track in no group has only its evidence."""
+    tracks, every = model.tracks, model.data["bins"].values
+    seen = tracks[["departure_seen", "arrival_seen"]].to_numpy()
+    row = model.informative.index.get_indexer(tracks.index)
+    timing = draws.of_tracks(model, groups, TIMING_SAMPLES) if len(model.herd_years) else None
+    dates = np.full((SAMPLES, len(tracks), 2), np.nan, np.float32)
+    for track, rows in enumerate(spans(model.data["bin_track"].values, len(tracks))):
+        if not seen[track].any():
+            continue
+        weight = every[rows, 4] * np.full((TIMING_SAMPLES, 1), 1e-280)
+        if timing and row[track] >= 0:
+            weight += bins.likelihoods(bins.as_normals(every[rows]), timing.take([row[track]]))
+        # Each sample's shares are laid end to end, so that one search serves them all.
+        running = np.cumsum(weight / weight.sum(axis=1, keepdims=True))
+        wanted = np.arange(SAMPLES) * TIMING_SAMPLES // SAMPLES + rng.random(SAMPLES)
+        chosen = every[rows][np.searchsorted(running, wanted) % weight.shape[1]]
+        departure = chosen[:, :2].mean(axis=1)
+        pair = np.column_stack([departure, departure + chosen[:, 2:4].mean(axis=1)])
+        dates[:, track] = np.where(seen[track], pair, np.nan)
+    return dates
 
 
 def _herd_covariance(herd: pd.DataFrame, centres: Array, seen: Array) -> Array:
@@ -103,38 +90,56 @@ def _locations(
     centres: Array,
     dates: Array,
     spreads: list[Array],
+    usual: float,
     rng: np.random.Generator,
 ) -> Array:
     """(sample, location) draws for one herd-year."""
     seen = members[["departure_seen", "arrival_seen"]].to_numpy()
     # Each range has a map of its own, so that its north is true and its kilometres are too.
-    located = [members.index[own | ~own.any()] for own in seen.T]
-    origins = np.array([space.middle(centres[own, end]) for end, own in enumerate(located)])
+    located = [members.index[at | ~at.any()] for at in seen.T]
+    origins = np.array([space.middle(centres[at, end]) for end, at in enumerate(located)])
     animals = [
         _animal(positions[track], row, dates[:, track], origins, rng)
         for track, row in zip(members.index, members.itertuples(), strict=True)
     ]
-    own_centres, squares, free = (np.stack(part, axis=1) for part in zip(*animals, strict=True))
+    drawn, squares, free = (np.stack(part, axis=1) for part in zip(*animals, strict=True))
     squares, free = squares.sum(axis=1), free.sum(axis=1)
     with np.errstate(invalid="ignore"):
         scatters = np.sqrt(
             squares / rng.chisquare(np.maximum(free, 1e-9)) * np.where(free > 0, 1, np.nan)
         )
-    columns, means = [], []
+    columns = []
     for end in (0, 1):
         prior = spreads[end] + np.eye(2) * (squares[:, 0].mean() / max(free[:, 0].mean(), 1) + 1e-9)
-        mean, covariance = _bivariate_normal(own_centres[:, seen[:, end], end], prior, rng)
-        means.append(space.from_plane(mean, origins[end]))
+        mean, covariance = _bivariate_normal(drawn[:, seen[:, end], end], prior, rng)
+        centre = space.from_plane(mean, origins[end])
         # Kept on one side of the date line, so that draws can be averaged.
-        longitude = origins[end, 0] + (means[end][:, 0] - origins[end, 0] + 180) % 360 - 180
+        longitude = origins[end, 0] + (centre[:, 0] - origins[end, 0] + 180) % 360 - 180
         east, north = np.sqrt(covariance[:, 0, 0]), np.sqrt(covariance[:, 1, 1])
-        columns += [longitude, means[end][:, 1], east, north, covariance[:, 0, 1] / (east * north)]
-    travelled = space.distance(*centres[members.index[seen.all(axis=1)]].transpose(1, 0, 2))
-    average = np.full(len(dates), np.nan)
-    if len(travelled) > 1:
-        error = travelled.std(ddof=1) / np.sqrt(len(travelled))
-        average = travelled.mean() + error * rng.standard_t(max(len(travelled) - 1, 3), len(dates))
-    return np.column_stack([*columns, scatters, space.distance(*means), average])
+        columns += [longitude, centre[:, 1], east, north, covariance[:, 0, 1] / (east * north)]
+    whole = seen.all(axis=1)
+    distances = _distances(drawn[:, whole], centres[members.index[whole]], origins, usual, rng)
+    return np.column_stack([*columns, scatters, *distances])
+
+
+def _distances(
+    drawn: Array, centres: Array, origins: Array, usual: float, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Between the mean centres, and the mean of the animals' distances, from whole tracks.
+
+    An animal's two centres go together, so a distance is far better known than either range's
+    place. `usual` is the variance of distances in the herd, and is worth one animal.
+    """
+    samples, n = drawn.shape[:2]
+    if not n:
+        return np.full(samples, np.nan), np.full(samples, np.nan)
+    ends = space.from_plane(drawn.mean(axis=1), origins)
+    between, travelled = (
+        space.distance(ends[:, 0], ends[:, 1]),
+        space.distance(*centres.swapaxes(0, 1)),
+    )
+    error = np.sqrt((n * travelled.var() + usual) / n**2) * rng.standard_t(max(n, 3), samples)
+    return (between + error).clip(0), (travelled.mean() + between - between.mean() + error).clip(0)
 
 
 def _animal(

@@ -5,7 +5,7 @@ import pandas as pd
 
 from ecobayes.maths import Array
 from ecobayes.messages import whole_number
-from ecobayes.models.migration import ramp, seasons, space
+from ecobayes.models.migration.tracks import ramp, seasons, space
 
 ORIGIN = (-112.0, 63.0)
 HEADING = np.radians(25)

@@ -10,8 +10,7 @@ import shapely
 import ecobayes
 from benchmarks.migration_recovery import CASES, recover
 from ecobayes import FitWarning
-from ecobayes.models.migration import results
-from ecobayes.sampling.compiled import Compiled
+from ecobayes.models.migration import ranges
 
 pytestmark = pytest.mark.xdist_group("migration")
 
@@ -82,42 +81,6 @@ def test_predictions_widen_with_what_is_unseen(network):
     assert (animal["departure_sd"][:3] > 1.3 * new["departure_sd"][:3]).all()
 
 
-def test_the_effects_have_the_stated_normal_density(network):
-    """However they are located, effects must be plain normals once the change is undone."""
-    from scipy import special, stats
-
-    from ecobayes.models.migration import cells, timing
-
-    model = network[0].model
-    density, rng = model.density(), np.random.default_rng(0)
-    code = Compiled(density)
-    names = [f"{level}_{kind}" for level in timing.SPREAD_SDS for kind in ("timing", "spread")]
-    scalars = len(density.priors)
-
-    def mismatch(point):
-        steps = np.vstack([point, point + 1e-6 * np.eye(len(point))[scalars:]])
-        drawn = code.results(steps)
-        effects = np.hstack([drawn[name].reshape(len(steps), -1) for name in names])
-        total = np.linalg.slogdet((effects[1:] - effects[0]) / 1e-6)[1]
-        for level, spread in timing.SPREAD_SDS.items():
-            sd = [drawn[f"{level}_sd:{q}"][0] for q in timing.SHIFTED]
-            total += stats.norm(0, sd).logpdf(drawn[f"{level}_timing"][0]).sum()
-            total += stats.norm(0, spread).logpdf(drawn[f"{level}_spread"][0]).sum()
-        for name, prior in density.priors.items():
-            total += prior.scipy.logpdf(value := drawn[name][0])
-            total += np.log(value) if prior.name == "lognormal" else 0
-        each = cells.likelihoods(
-            {q: drawn[q][0] for q in timing.QUANTITIES}, density.data, special.erfc
-        )
-        total += np.log(density.data["stay"] + np.bincount(density.data["track"], each)).sum()
-        return total - code.logp(point)[0]
-
-    free = np.array(
-        [":0" not in name for name in density.priors] + [True] * (code.start.size - scalars)
-    )
-    assert abs(mismatch(code.start + free * rng.normal(0, 0.3, code.start.size))) < 1e-3
-
-
 @pytest.fixture(scope="module")
 def herd():
     table = ecobayes.simulate.migration(animals=60, days=(70, 190), origin=(179, 55), seed=1)
@@ -155,18 +118,18 @@ def test_ranges_and_scatters_are_recovered(herd):
 def test_ranges_write_to_geopackage_across_the_date_line(herd, tmp_path):
     fit, _ = herd
     fit.summary("ranges").to_file(tmp_path / "ranges.gpkg")
-    ranges = geopandas.read_file(tmp_path / "ranges.gpkg")
-    assert ranges.is_valid.all()
-    assert np.allclose(ranges.to_crs(6933).area / 1e6, ranges["area_km2"], rtol=0.01)
+    shapes = geopandas.read_file(tmp_path / "ranges.gpkg")
+    assert shapes.is_valid.all()
+    assert np.allclose(shapes.to_crs(6933).area / 1e6, shapes["area_km2"], rtol=0.01)
     centres = fit.model.data["track_centres"].values
-    for row in ranges.itertuples():
+    for row in shapes.itertuples():
         inside = shapely.contains_xy(row.geometry, *centres[:, int(row.range == "end")].T)
         assert inside.mean() == pytest.approx(row.level, abs=0.13)
 
 
 def test_a_range_may_hold_a_pole():
     outline = np.column_stack([np.linspace(-170, 190, 121), np.full(121, 88.0)])
-    assert results._polygon(outline).area == pytest.approx(720)
+    assert ranges._polygon(outline).area == pytest.approx(720)
 
 
 def test_no_pooling_keeps_herd_years_apart():

@@ -9,7 +9,6 @@ from scipy import signal
 
 import ecobayes
 from ecobayes import DataError
-from ecobayes.models.migration import layout
 
 DATES = ["departure", "arrival"]
 
@@ -26,7 +25,7 @@ def clean():
 
 def found(table, **options):
     model = ecobayes.migration(table, **options)
-    return layout.tracks(model.data, model.spec)
+    return model.tracks
 
 
 def notes(table, **options):
@@ -120,7 +119,7 @@ def test_the_dead_neither_arrive_nor_reside():
 def test_any_place_and_scale(origin, distance):
     table = simulated(origin=origin, distance=distance)
     model, truth = ecobayes.migration(table), pd.DataFrame(table.attrs["truth"]["animals"])
-    assert np.allclose(layout.tracks(model.data, model.spec)[DATES], truth[DATES], atol=2.5)
+    assert np.allclose(model.tracks[DATES], truth[DATES], atol=2.5)
     ends = table.groupby("animal")[["longitude", "latitude"]].last().to_numpy()
     centres = model.data["track_centres"].values[:, 1]
     assert pyproj.Geod(ellps="WGS84").inv(*ends.T, *centres.T)[2].max() / 1000 < 0.08 * distance
@@ -242,7 +241,7 @@ def test_a_trend_or_a_category_may_be_a_covariate():
     model = ecobayes.migration(table, covariates=("Year", "winter"))
     assert {"departure:year", "duration:winter[mild]"} <= set(model.priors)
     expected = np.column_stack([np.array([1, 0, 1, 0, 1]) - 0.6, np.arange(5) - 2])
-    assert np.allclose(model.data["covariates"], expected)
+    assert np.allclose(model.covariates, expected.repeat(5, axis=0))
 
 
 def test_a_drifting_range_does_not_move_the_dates():

@@ -4,11 +4,30 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from ecobayes.models.migration import cells, evidence, ramp, second_stage, timing
+from ecobayes.models.migration import bins, second_stage, timing
+from ecobayes.models.migration.timing import Timing
+from ecobayes.models.migration.tracks import evidence, ramp
 
 
-def herd(departure=120.0, departure_sd=5.0, duration=20.0, duration_cv=0.3):
-    return {name: np.array([value]) for name, value in locals().items()}
+def herd(departure=120.0, duration=20.0, departure_sd=5.0, residual_sd=6.0, compensation=0.0):
+    return Timing(**{name: np.array([value]) for name, value in locals().items()})
+
+
+def exactly(rows, timing):
+    """The weighted probability of bins, from SciPy's normal and gamma."""
+    mean, duration, sd, residual, compensation = np.ravel(timing)
+    total = 0
+    for first, last, shortest, longest, weight in rows:
+        left = np.linspace(first, min(last, first + 100), 401)
+        days = np.maximum(duration - compensation * (left - mean), 1)
+        taking = stats.gamma((days / residual) ** 2, scale=residual**2 / days)
+        density = stats.norm(mean, sd).pdf(left) * (taking.cdf(longest) - taking.cdf(shortest))
+        total += weight * integrate.simpson(density, x=left)
+    return total
+
+
+def as_fitted(rows, timing):
+    return bins.likelihoods(bins.merged(rows, np.zeros(len(rows), int)), timing).sum()
 
 
 @pytest.fixture
@@ -48,10 +67,11 @@ def test_evidence_is_the_stated_model(track):
             )
         return total
 
-    def log_likelihood(leaves, arrives):
+    def log_likelihood(leaves, arrives, shape):
         i, j = np.flatnonzero(day < leaves)[-1], np.flatnonzero(day > arrives)[0]
         t, span = day[i + 1 : j] - day[i], day[j] - day[i]
         share = np.interp(day[i + 1 : j], [leaves, arrives], [0, 1])[:, None]
+        share = shape(share)
         astray = place[i + 1 : j] - (place[i] + share * (place[j] - place[i]))
         bridge = np.minimum.outer(t, t) - np.outer(t, t) / span
         guess = np.mean(sketch.scatters**2) * (1 - 0.36) + (0.1 * sketch.distance) ** 2 / (
@@ -64,41 +84,52 @@ def test_evidence_is_the_stated_model(track):
         before = ranging(day[: i + 1], place[: i + 1], scatters[0])
         return before + transit + ranging(day[j:][::-1], (place[j:] - [100, 40])[::-1], scatters[1])
 
-    expected = list(map(log_likelihood, found.departure, found.arrival))
-    assert len(expected) > 20
-    assert np.allclose(found.weight, special.softmax(expected), rtol=1e-6)
+    pairs = list(zip(found.departure, found.arrival, strict=True))
+    shapes = (lambda share: share, stats.beta(2, 2).cdf)
+    expected = [[log_likelihood(*pair, shape) for pair in pairs] for shape in shapes]
+    assert len(pairs) > 20
+    assert np.allclose(found.likelihood / 2, special.softmax(expected), rtol=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("mean", "cv", "within"), [(22, 0.25, 1e-3), (10, 0.7, 0.01), (6, 1.0, 0.02)]
-)
-def test_cell_probabilities_are_normal_times_gamma(mean, cv, within):
-    ends = np.r_[np.arange(60) + 0.5, np.inf]
-    rows = np.array([[118, 119, -0.5, end, 2.0] for end in ends])
-    found = cells.likelihoods(
-        herd(duration=mean, duration_cv=cv), cells.index(rows, np.zeros(len(rows))), special.erfc
-    )
-    departure = np.diff(stats.norm(120, 5).cdf([118, 119]))
-    assert np.allclose(
-        found / 2 / departure, stats.gamma(cv**-2, scale=mean * cv**2).cdf(ends), atol=within
-    )
+HERDS = [herd(), herd(125, 24, 4, 12, -0.3), herd(112, 32, 10, 3, 1), herd(118, 26, 3, 4, 0.5)]
 
 
-def test_far_and_open_bins_keep_their_probability():
-    rows = np.array([[190, 191, 0, np.inf, 1], [130, np.inf, 0, np.inf, 1], [40, 41, 0, np.inf, 1]])
-    found = cells.likelihoods(herd(), cells.index(rows, np.zeros(3)), special.erfc)
-    expected = [integrate.quad(stats.norm(120, 5).pdf, *row[:2], epsabs=0)[0] for row in rows]
-    assert np.allclose(found, expected, rtol=1e-6, atol=0)
+@pytest.mark.parametrize("timing", HERDS)
+@pytest.mark.parametrize("error", [0.3, 1.5, 3, 10])
+def test_merged_bins_keep_a_tracks_likelihood(timing, error):
+    left, came = (grid.ravel() + 0.5 for grid in np.mgrid[106:137, 130:161])
+    weight = special.softmax(-((left - 121.3) ** 2 + (came - 145) ** 2) / (2 * error**2))
+    rows = np.column_stack([left - 0.5, left + 0.5, came - left - 0.5, came - left + 0.5, weight])
+    rows = rows[(came >= left) & (weight > 1e-4 * weight.max())]
+    assert as_fitted(rows, timing) == pytest.approx(exactly(rows, timing), rel=0.03)
 
 
-@pytest.mark.parametrize(("departure_sd", "mean", "cv"), [(5, 22, 0.25), (3, 15, 0.9), (15, 3, 1)])
-def test_dates_by_which_a_share_has_arrived(departure_sd, mean, cv):
+@pytest.mark.parametrize("timing", HERDS)
+def test_open_bins_keep_their_probability(timing):
+    day = np.arange(90, 140.0)
+    for rows in (
+        [[121, 122, 19, np.inf, 0.6], [122, 123, 18, np.inf, 0.4]],
+        [[123, np.inf, 0, np.inf, 1]],
+        [[first, first + 1, 0, 146 - first, 1] for first in day],
+        [[first, first + 1, 143 - first, 144 - first, 1] for first in day[day < 126]],
+    ):
+        assert as_fitted(np.array(rows), timing) == pytest.approx(exactly(rows, timing), rel=0.03)
+
+
+@pytest.mark.parametrize("herd", [herd(), herd(120, 15, 3, 13), herd(120, 60, 20, 3, 1)])
+def test_dates_by_which_a_share_has_arrived(herd):
     rng = np.random.default_rng(0)
-    left = rng.normal(120, departure_sd, 400_000)
-    arrived = left + rng.gamma(cv**-2, mean * cv**2, len(left))
+    left = rng.normal(herd.departure, herd.departure_sd, 400_000)
+    days = np.maximum(herd.duration - herd.compensation * (left - herd.departure), 1)
+    arrived = left + rng.gamma((days / herd.residual_sd) ** 2, herd.residual_sd**2 / days)
+    summary = herd._asdict() | {"arrival": herd.departure + herd.duration}
+    summary["arrival_sd"] = timing.variances(herd)["arrival"] ** 0.5
+    summary["duration_cv"] = herd.residual_sd / herd.duration
+    drawn = herd.take(np.zeros(len(left), int)).draw(rng)
     for share in (0.1, 0.5, 0.9):
-        found = timing.reached(herd(120, departure_sd, mean, cv), share)
-        assert np.allclose(np.ravel(found), np.quantile([left, arrived], share, axis=1), atol=0.5)
+        expected = np.quantile([left, arrived], share, axis=1)
+        assert np.allclose(np.ravel(timing.reached(summary, share)), expected, atol=0.5)
+        assert np.quantile(drawn["arrival"], share) == pytest.approx(expected[1], abs=0.5)
 
 
 def test_range_draws_are_normal_inverse_wishart():

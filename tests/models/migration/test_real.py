@@ -7,7 +7,6 @@ import pytest
 
 import ecobayes
 from benchmarks.migration_real import ANIMAL, CLEAR, POPULATIONS, VULTURE_HERDS, against_brackets
-from ecobayes.models.migration import layout
 
 pytestmark = pytest.mark.xdist_group("migration")
 
@@ -48,5 +47,5 @@ def test_vultures(real_data):
     vultures = pd.read_csv(real_data / "vultures.csv.gz")
     model = ecobayes.migration(vultures, herd=VULTURE_HERDS)
     # The tracks' own dates, which spares compiling one more structure.
-    animals = layout.tracks(model.data, model.spec)
+    animals = model.tracks
     assert against_brackets(vultures, animals, *CLEAR["vultures"])["inside"].mean() >= 0.85

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ecobayes.maths import Array
-from ecobayes.models.migration.cleaning import running_median
-from ecobayes.models.migration.space import length
+from ecobayes.models.migration.tracks.cleaning import running_median
+from ecobayes.models.migration.tracks.space import length
 
 MEDIAN_RADIUS = 1.1774  # of a circular normal, in SDs
 RADIUS_95 = 2.4477
@@ -21,6 +21,11 @@ STAY = 30  # days away that make a range, and not a foray
 def progress(day: Array, departure: Array | float, arrival: Array | float) -> Array:
     """The share of the way covered: 0 until departure, then rising steadily to 1 at arrival."""
     return np.clip((day - departure) / np.maximum(arrival - departure, 1e-9), 0, 1)
+
+
+def gradual(share: Array) -> Array:
+    """`progress` for an animal whose speed rises smoothly from zero, and falls back to it."""
+    return share**2 * (3 - 2 * share)
 
 
 def position(share: Array, start: Array, end: Array) -> Array:
@@ -54,8 +59,8 @@ class Sketch:
         centres = np.array([np.median(place[stay], axis=0) for stay in stays])
         radii = [length(place[stay] - c) for stay, c in zip(stays, centres, strict=True)]
         pooled = np.median(np.concatenate(radii))
-        own = [np.median(r) if len(r) >= LEAST_FOR_SCATTER else pooled for r in radii]
-        scatters = np.maximum(own, 1e-6) / MEDIAN_RADIUS
+        typical = [np.median(r) if len(r) >= LEAST_FOR_SCATTER else pooled for r in radii]
+        scatters = np.maximum(typical, 1e-6) / MEDIAN_RADIUS
         # A step between positions of correlation r has variance 2 (1 - r) scatter².
         ranging = stays[0][1:] | stays[1][:-1]
         correlation = 0.0

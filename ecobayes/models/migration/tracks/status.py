@@ -7,9 +7,9 @@ import numpy as np
 
 from ecobayes.maths import Array
 from ecobayes.messages import count
-from ecobayes.models.migration import evidence, ramp, space
-from ecobayes.models.migration.evidence import Evidence
-from ecobayes.models.migration.ramp import PLAIN, Sketch
+from ecobayes.models.migration.tracks import evidence, ramp, space
+from ecobayes.models.migration.tracks.evidence import Evidence
+from ecobayes.models.migration.tracks.ramp import PLAIN, Sketch
 from ecobayes.tables.dates import calendar_day
 from ecobayes.tables.values import Label
 
@@ -21,6 +21,9 @@ SLIGHT = 0.1  # of the herd's longer migrations: a shorter shift is a resident's
 UNDER_WAY = 0.25  # of the herd's usual distance: an unfinished shift must be longer
 HALF = 0.5  # ranges may be half as separate, if the shift is at least half the usual distance
 SLACK = 7  # days that a track may fall short of the window
+ROAMING = 60  # days away from its range, after which no animal is a resident
+FAR = 8  # times the distance from a range's centre that holds a fifth of the animal's days
+OPPOSED = "It went against the other migrants"
 COVERAGE = 0.6  # of the window, to be called resident in a herd with no migrants
 
 
@@ -28,12 +31,13 @@ COVERAGE = 0.6  # of the window, to be called resident in a herd with no migrant
 class Track:
     """One animal-year. `judge` fills in all that follows `given`."""
 
+    herd: Label
     animal: Label
     year: int
     window: tuple[int, int]
     day: Array  # within the window
     degrees: Array
-    around: tuple[Array, Array]  # days and positions, to a month either side of the window
+    record: tuple[Array, Array]  # all the animal's days and positions
     given: str | None = None
     status: str = INCOMPLETE
     reason: str = ""
@@ -70,14 +74,20 @@ def judge(tracks: Sequence[Track]) -> None:
         chance = separations.max() < PLAIN and (separations > 1).mean() < 1 / 3
         for (track, sketch), separation in zip(sketched, separations * (not chance), strict=True):
             _weigh(track, sketch, separation)
-    clear = [t.sketch for t in tracks if t.sketch and t.evidence and t.separation > 1]
-    shifts = [sketch for sketch in clear if min(_rests(sketch)) >= SETTLED]
-    slight = SLIGHT * np.quantile([s.distance for s in shifts], 0.9) if shifts else 0.0
+    clear = [t.evidence for t in tracks if t.evidence and t.separation > 1]
+    gradual = evidence.gradual_share(clear)
+    for track in tracks:
+        if track.sketch and track.evidence:
+            _settle(track, track.sketch, track.evidence.given(gradual))
+    apart = [t.sketch for t in tracks if t.sketch and t.evidence and t.separation > 1]
+    shifts = [sketch for sketch in apart if min(_rests(sketch)) >= SETTLED]
+    slight = SLIGHT * float(np.quantile([s.distance for s in shifts], 0.9)) if shifts else 0.0
     distances = [s.distance for s in shifts if s.distance >= slight]
     usual = float(np.median(distances)) if distances else None
     for track in tracks:
         if track.sketch and track.evidence:
-            _judge_shift(track, track.sketch, float(slight), usual)
+            _judge_shift(track, track.sketch, slight, usual)
+    _set_aside_opposites([t for t in tracks if t.evidence and t.given != MIGRANT])
     by_year: dict[int, list[Sketch]] = {}
     for track in tracks:
         if track.sketch and track.status == MIGRANT and track.given in (None, MIGRANT):
@@ -86,7 +96,7 @@ def judge(tracks: Sequence[Track]) -> None:
     for track in tracks:
         if track.sketch and not track.evidence:
             in_year = by_year.get(track.year, [])
-            _judge_stay(track, track.sketch, in_year if len(in_year) >= 3 else in_herd)
+            _judge_stay(track, track.sketch, in_year if len(in_year) >= 3 else in_herd, slight)
         if track.given:
             _override(track, track.given)
 
@@ -104,16 +114,24 @@ def _weigh(track: Track, sketch: Sketch, separation: float) -> None:
     track.reason = f"It kept to one range, going at most {_km(furthest)} from its middle"
     track.sketch, track.separation = sketch, separation
     if separation > HALF:
-        sketch, found = evidence.weigh(sketch)
-        if _is_foray(track, sketch):
-            track.reason = f"It made a foray of {_km(sketch.distance)} and came back"
-        else:
-            track.sketch, track.evidence = sketch, found
+        track.evidence = evidence.weigh(sketch)
+
+
+def _settle(track: Track, sketch: Sketch, found: Evidence) -> None:
+    """Redraw the sketch to agree with the evidence, unless the shift was only a foray."""
+    sketch = Sketch.given(sketch.day, sketch.place, *found.medians())
+    if _is_foray(track, sketch):
+        track.evidence, track.reason = (
+            None,
+            f"It made a foray of {_km(sketch.distance)} and came back",
+        )
+    else:
+        track.sketch, track.evidence = sketch, found
 
 
 def _is_foray(track: Track, sketch: Sketch) -> bool:
     """Whether a shift near an end of the track was, seen from beyond the window, a brief trip."""
-    day, degrees = track.around
+    day, degrees = track.record
     reach = ramp.STAY + SLACK
     # Looking back in time, the same test finds a trip that was ending as the window opened.
     for way, left, came in (
@@ -150,6 +168,9 @@ def _judge_shift(track: Track, sketch: Sketch, slight: float, usual: float | Non
     # Animals are mostly caught at rest, but a track may end at any stopover.
     left = before >= (BRIEF if as_far or usual is None else SETTLED)
     arrived = after >= (BRIEF if as_far else SETTLED)
+    # Any rest will do in a place that the animal's other years show to be its range.
+    left = left or (before > 0 and _is_known_range(track, sketch, 0))
+    arrived = arrived or (after > 0 and _is_known_range(track, sketch, 1))
     least = slight if left and arrived else max(slight, UNDER_WAY * (usual or 0))
     if sketch.distance < least and track.given != MIGRANT:
         track.evidence, track.restless = None, sketch.distance >= slight
@@ -164,6 +185,8 @@ def _judge_shift(track: Track, sketch: Sketch, slight: float, usual: float | Non
     end = f"not seen to settle before its track ends on {track.date(day[-1])}"
     if left and arrived:
         track.status, track.reason = MIGRANT, f"It moved {moved} from one range to another."
+        if track.evidence and track.evidence.unsettled:
+            track.reason += " A long stay may be a range or a stopover; its dates allow for both."
     elif left:
         track.reason = f"It left and went {moved}, but was {end}."
     elif arrived:
@@ -174,7 +197,60 @@ def _judge_shift(track: Track, sketch: Sketch, slight: float, usual: float | Non
         track.reason = f"It moved {moved}, but was {start} and {end}."
 
 
-def _judge_stay(track: Track, sketch: Sketch, migrants: Sequence[Sketch]) -> None:
+def _is_known_range(track: Track, sketch: Sketch, end: int) -> bool:
+    day, degrees = track.record
+    other = (day < track.window[0] - ramp.STAY) | (day > track.window[1] + ramp.STAY)
+    away = space.length(space.to_plane(degrees[other], track.centre) - sketch.centres[end])
+    return bool((away < evidence.NEAR * sketch.distance).sum() >= 2 * ramp.STAY)
+
+
+def _set_aside_opposites(moved: Sequence[Track]) -> None:
+    """An animal that goes from the herd's end range to its start is on another season's move.
+
+    Animals that fan out from one range, or have ranges of their own, are not opposed.
+    """
+    dated = [(t, t.sketch) for t in moved if t.sketch]
+    if len(dated) < 2:
+        return
+    ends = np.array([space.to_space(space.from_plane(s.centres, t.centre)) for t, s in dated])
+    way = ends[:, 1] - ends[:, 0]
+    way /= space.length(way)[:, None] + 1e-12
+    along = way @ np.linalg.svd(way, full_matrices=False)[2][0]
+    sides = [along > 0.5, along < -0.5]
+    if not all(side.any() for side in sides):
+        return
+    leaves = np.array([sketch.departure for _, sketch in dated])
+    most, few = sorted(sides, key=lambda side: (-side.sum(), leaves[side].mean()))
+    for i in np.flatnonzero(few):
+        if space.swapped(ends[i], np.median(ends[most], axis=0)):
+            track, sketch = dated[i]
+            track.status, track.evidence, track.sketch = INCOMPLETE, None, None
+            track.reason = f"{OPPOSED}, {_km(sketch.distance)} from their end range to their start."
+
+
+def _days_away(track: Track, least: float) -> tuple[float, float]:
+    """The longest spell far outside its tightest range that reaches into the season, and how far.
+
+    An animal may wander for months without settling anywhere.
+    """
+    day, degrees = track.record
+    near = (track.window[0] - ROAMING <= day) & (day <= track.window[1] + ROAMING)
+    day, place = day[near], space.to_plane(degrees[near], track.centre)
+    home = np.median(place, axis=0)
+    for _ in range(3):
+        away = space.length(place - home)
+        home = np.median(place[away <= np.quantile(away, 0.4)], axis=0)
+    far = away > max(least, FAR * np.quantile(away, 0.2))
+    edges = np.flatnonzero(np.diff(np.r_[False, far, False])).reshape(-1, 2)
+    spells = [
+        (day[end - 1] - day[first], away[first:end].max())
+        for first, end in edges
+        if min(day[end - 1], track.day[-1]) - max(day[first], track.day[0]) >= SETTLED
+    ]
+    return max(spells, default=(0.0, 0.0))
+
+
+def _judge_stay(track: Track, sketch: Sketch, migrants: Sequence[Sketch], slight: float) -> None:
     """An animal that did not move is a resident only if it was watched while others did."""
     first, last = track.day[[0, -1]]
     opens, closes = track.window
@@ -188,7 +264,13 @@ def _judge_stay(track: Track, sketch: Sketch, migrants: Sequence[Sketch]) -> Non
         lag = np.ceil(min(unnoticed, 1) * np.median(arrival - departure))
     else:
         watched, lag = last - first >= COVERAGE * (closes - opens), 0
-    if watched and track.restless:
+    days, furthest = _days_away(track, slight)
+    if days >= ROAMING and track.day[-1] - track.day[0] > days / 2 and furthest > 2 * slight:
+        track.reason = (
+            f"It was away for {days:.0f} days, up to {_km(furthest)} from its range, but made no "
+            "one move to a second range in this season."
+        )
+    elif watched and track.restless:
         track.reason += ", but was not seen at rest on both sides of that move."
     elif watched:
         track.status = RESIDENT
@@ -199,8 +281,13 @@ def _judge_stay(track: Track, sketch: Sketch, migrants: Sequence[Sketch]) -> Non
 
 
 def _override(track: Track, given: str) -> None:
-    if given == MIGRANT and track.status == RESIDENT and track.sketch:
-        track.sketch, track.evidence = evidence.weigh(track.sketch)
+    if given == MIGRANT and track.sketch and not (track.evidence or track.still):
+        day, place, track.evidence = (
+            track.sketch.day,
+            track.sketch.place,
+            evidence.weigh(track.sketch),
+        )
+        track.sketch = Sketch.given(day, place, *track.evidence.medians())
     if given != MIGRANT and given != track.status:
         track.evidence = track.still = None
     if given != track.status:

@@ -5,8 +5,8 @@ import pandas as pd
 
 from ecobayes.maths import Array
 from ecobayes.messages import DataError, Note, listing
-from ecobayes.models.migration import space
-from ecobayes.models.migration.cleaning import AXES, by_collar
+from ecobayes.models.migration.tracks import space
+from ecobayes.models.migration.tracks.cleaning import AXES, by_collar
 
 # Animals are linked if they come this near in the same week of any year.
 NEAR = 0.15  # of the distance that the longer tracks span
@@ -76,8 +76,8 @@ def _join_fragments(group: Array, points: Array, week: Array) -> None:
     """Compare by place alone a group that lies along another, or was seldom tracked beside one."""
     from scipy.spatial import KDTree
 
-    for own in np.unique(group):
-        inside = group == own
+    for label in np.unique(group):
+        inside = group == label
         if inside.all() or not inside.any():
             continue
         gaps, nearest = KDTree(points[~inside]).query(points[inside], distance_upper_bound=FURTHER)

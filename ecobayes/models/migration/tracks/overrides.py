@@ -1,5 +1,6 @@
 """Statuses that the user sets, in place of those that the tracks show."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -8,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from ecobayes.messages import DataError, listing
-from ecobayes.models.migration import seasons
-from ecobayes.models.migration.status import MIGRANT, RESIDENT, STATUSES, Track
+from ecobayes.models.migration.tracks import seasons
+from ecobayes.models.migration.tracks.status import MIGRANT, RESIDENT, STATUSES, Track
 from ecobayes.tables import columns, values
 from ecobayes.tables.values import Label
 
 SPELLINGS = {name: name for name in STATUSES}
 SPELLINGS |= {"1": MIGRANT, "true": MIGRANT, "0": RESIDENT, "false": RESIDENT}
 
-type Key = tuple[Any, ...]  # (animal,), (animal, year) or (herd, animal, year)
+type Key = tuple[Any, ...]  # (animal,), (animal, year), or that with a herd before or season after
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Overrides:
             by = ["animal"]
             if columns.matching(rows, ["year"]):
                 by = [*columns.matching(rows, ["herd"]), "animal", "year"]
+                by += columns.matching(rows, ["season"])
             keys = list(rows[columns.named_columns(rows, by, "status=")].itertuples(False, None))
             words = _spelt(rows[columns.named_column(rows, "status", "status=")])
         elif isinstance(status, Mapping):
@@ -55,11 +57,11 @@ class Overrides:
                 raise DataError(f"status= gives two statuses for {listing(key)}. Keep one.")
         return cls(found, {})
 
-    def apply(self, herd: Label, tracks: Sequence[Track]) -> None:
+    def apply(self, tracks: Sequence[Track], season: str | None) -> None:
         for track in tracks:
-            for key in _keys(herd, track):
+            for key in _keys(track.herd, track.animal, track.year, season):
                 track.given = self.by_key.get(key, track.given)
-            if (rows := self.by_date.get((herd, track.animal))) is not None:
+            if (rows := self.by_date.get((track.herd, track.animal))) is not None:
                 day = seasons.day_of_year(rows["date"].to_numpy("datetime64[D]"), track.year)
                 words = rows["status"][np.isin(day, track.day)].unique().tolist()
                 if len(words) > 1:
@@ -69,9 +71,15 @@ class Overrides:
                     )
                 track.given = words[0] if words else None
 
-    def refuse_unknown(self, herds: Sequence[Label], tracks: Sequence[Sequence[Track]]) -> None:
+    def refuse_unknown(
+        self, days: pd.DataFrame, names: Sequence[str | None], tracks: Sequence[Track]
+    ) -> None:
+        if not self.by_key:
+            return
+        tracked = days[["herd", "animal"]].assign(year=days["date"].dt.year).drop_duplicates()
+        years = [*tracked.itertuples(False, None), *((t.herd, t.animal, t.year) for t in tracks)]
         known = {
-            k for herd, own in zip(herds, tracks, strict=True) for t in own for k in _keys(herd, t)
+            key for year, name in itertools.product(years, names) for key in _keys(*year, name)
         }
         if absent := [key[0] if len(key) == 1 else key for key in self.by_key if key not in known]:
             raise DataError(
@@ -79,9 +87,11 @@ class Overrides:
             )
 
 
-def _keys(herd: Label, track: Track) -> list[Key]:
+def _keys(herd: Label, animal: Label, year: int, season: str | None) -> list[Key]:
     """From the most general."""
-    return [(track.animal,), (track.animal, track.year), (herd, track.animal, track.year)]
+    keys: list[Key] = [(animal,), (animal, year), (herd, animal, year)]
+    keys += [(*key, season) for key in keys[1:] if season]
+    return [tuple(map(values.label, key)) for key in keys]
 
 
 def _spelt(words: pd.Series) -> pd.Series:

@@ -55,6 +55,11 @@ def length(vectors: Array) -> Array:
     return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
 
 
+def swapped(one: Array, other: Array) -> bool:
+    """Whether two moves, each a start and an end in space, go opposite ways between two places."""
+    return bool(length(one - other[::-1]).sum() < 0.6 * length(one - other).sum())
+
+
 def distance(start: Array, end: Array) -> Array:
     """Along the ellipsoid, between positions in degrees."""
     return length(to_plane(end, start))

@@ -1,0 +1,69 @@
+"""Default priors, scaled by rough estimates from the tracks alone."""
+
+import math
+
+import numpy as np
+
+from ecobayes.models.migration import predictors
+from ecobayes.models.migration.predictors import SHARE, SHIFTED, Season
+from ecobayes.models.migration.records import USUAL_CV, USUAL_SD, Records
+from ecobayes.models.migration.timing import QUANTITIES
+from ecobayes.priors import POSITIVE, Prior
+from ecobayes.terms.term import spread
+
+# Medians of each level's SD: in days for departure, and as a proportion for duration.
+LEVEL_SDS = {"herd": (10, 0.3), "year": (4, 0.1), "herd_year": (2, 0.1)}
+
+
+def defaults(model: Records) -> dict[str, Prior]:
+    priors = {k: v for season in predictors.dated(model) for k, v in _of_dates(season).items()}
+    for predictor, _ in predictors.shares(model):
+        mean, *slopes = predictor.names
+        priors[mean] = Prior("beta", (1.0, 1.0), (0.0, 1.0))
+        for name, column in zip(slopes, predictor.design.T[1:], strict=True):
+            priors[name] = Prior("normal", (0.0, _two_digits(1.5 / spread(column))))
+        for grouping in predictor.groupings:
+            (name,) = grouping.named("sd")
+            priors[name] = _half_t(2.0 if name.endswith(f"animal_sd:{SHARE}") else 1.0)
+    return priors
+
+
+def _of_dates(season: Season) -> dict[str, Prior]:
+    rough = season.model.rough.loc[season.herd_years.index]
+    departure, apart = rough["departure"].mean(), rough["departure"].std(ddof=0)
+    logs = np.log(rough["duration"])
+    duration = math.exp(logs.mean())
+    means = (
+        Prior("normal", (float(round(departure)), float(round(30 + 2 * apart)))),
+        _lognormal(duration, round(1 + logs.std(ddof=0), 1)),
+        _lognormal(USUAL_SD, 0.9),
+        _lognormal(USUAL_CV, 0.9),
+        Prior("normal", (0.25, 0.6)),
+    )
+    priors = dict(zip(map(season.mean_name, QUANTITIES), means, strict=True))
+    scales = season.rows().covariates.std(axis=0)[list(season.covariates.values())]
+    for quantity, days in zip(SHIFTED, (15 + apart, max(duration / 2, 5)), strict=True):
+        for name, scale in zip(season.effect_names(quantity), scales, strict=True):
+            priors[name] = Prior("normal", (0.0, _two_digits(days / scale)))
+    for level in season.levels:
+        names = [f"{season.prefix}{level}_sd:{quantity}" for quantity in SHIFTED]
+        if level == "animal":
+            sds = rough["departure_sd"].median(), duration * rough["duration_cv"].median()
+            priors |= dict(zip(names, map(_half_t, sds), strict=True))
+        else:
+            days, share = LEVEL_SDS[level]
+            medians = max(days, apart * (level == "herd")), share
+            priors |= {name: _lognormal(m, 0.8) for name, m in zip(names, medians, strict=True)}
+    return priors
+
+
+def _two_digits(value: float) -> float:
+    return float(f"{value:.2g}")
+
+
+def _lognormal(median: float, sd: float) -> Prior:
+    return Prior("lognormal", (round(math.log(median), 2), float(sd)), POSITIVE)
+
+
+def _half_t(scale: float) -> Prior:
+    return Prior("student_t", (3.0, 0.0, _two_digits(scale)), POSITIVE)
