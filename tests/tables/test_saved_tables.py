@@ -84,7 +84,7 @@ def test_a_resaved_file_gives_the_same_data_and_fit(kind):
     usual = build(table)
     for save in SAME:
         model = build(pd.read_csv(io.StringIO(save(table))))
-        for name in set(usual.data.variables) - {"row_label"}:
+        for name in set(usual.data.variables) - {"row_label", "fix_label", "fix_day", "fix_reason"}:
             np.testing.assert_allclose(model.data[name], usual.data[name], atol=1e-9, err_msg=name)
     assert_same_answer(model.fit(seed=1), usual.fit(seed=1))
 
