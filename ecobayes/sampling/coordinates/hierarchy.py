@@ -50,6 +50,7 @@ class Hierarchy(Callback):
     ) -> None:
         self.layout = layout = Layout(predictors, priors, likelihood.parameters)
         self._inputs = layout.inputs() | {"mixing": np.eye(layout.sampled)}
+        self._inputs |= {"rival_sd": -1, "rival_noise": -1, "rival_logit": [0.0]}
         self._priors = list(layout.scalars.values())
         self._values = np.array([prior.landmark(0.4) for prior in self._priors], float)
         self._spreads = np.full(len(self._priors), 0.1)  # posterior SDs, on a free scale
@@ -113,7 +114,20 @@ class Hierarchy(Callback):
             self._approximate(curvature, within=1e-4)
             self._values = peak
         self._inputs["mixing"] = scalars.mixing(precision)
-        self._bind(spreads.clip(0, 1), final=True)
+        self._bind(self._pair_rivals(spreads.clip(0, 1)), final=True)
+
+    def _pair_rivals(self, spreads: Array) -> Array:
+        """Set up any SD that competes with the noise, as `Inputs` says. Returns the spreads."""
+        sd, shares = self.layout.by_row, self._inputs["noise"][:, 0]
+        if sd is None or shares.max() < 0.1:
+            return spreads
+        pair, mixing = [sd, noise := int(shares.argmax())], self._inputs["mixing"]
+        mixing[pair], mixing[:, pair] = 0, 0
+        mixing[pair, pair] = spreads[pair].min(), 1
+        spreads[pair] = 1
+        odds = self._values[sd] ** 2 * self._weights.diagonal().mean() / shares[noise]
+        self._inputs |= {"rival_sd": sd, "rival_noise": noise, "rival_logit": [math.log(odds)]}
+        return spreads
 
     def _approximate(self, curvature: Curvature, within: float) -> float:
         """Bring the coordinates up to date, by Newton steps until one is `within` this length."""
@@ -178,9 +192,8 @@ class Hierarchy(Callback):
         """Centre the sampler's scale on the scalars' values, and hand the kernel its numbers."""
         layout = self.layout
         levels = {b.sd[0][0]: b.size for b in layout.blocks.values() if b.sd and final}
-        if final and self._inputs["noisy_from"]:  # beside a series, the noise may be near zero too
-            noisy = zip(layout.scalars, self._inputs["noise"][:, 2] > 0, strict=True)
-            levels |= {name: layout.size for name, is_noise in noisy if is_noise}
+        if self._inputs["rival_sd"] >= 0:  # its scale is a logarithm throughout
+            del levels[list(layout.scalars)[self._inputs["rival_sd"]]]
         rows = [
             scalars.row(
                 p, value, spread, scalars.knee(p, value, levels[n]) if n in levels else None

@@ -29,6 +29,11 @@ class Inputs(NamedTuple):
     scalar_count: int
     scalars: Floats  # rows: sampled, then held at their CENTRE, then one for each of `special`
     mixing: Floats  # symmetric; it gives the sampled scalars their posterior correlations
+    # An SD with an effect for each row competes with the noise, and only their total is well known.
+    # So the two are sampled as the total's logarithm and the logit of the SD's share of it.
+    rival_sd: int  # or -1
+    rival_noise: int
+    rival_logit: Floats  # at the scalars' centres
     special_count: int
     special: Integers  # the effects whose priors are not normal
     # The data's precision is divided by 1 - share + share * (scalar / value) ** power.

@@ -97,6 +97,30 @@ def _mixed(m: Inputs, i: int, vector: Floats) -> float:
 
 
 @exact
+def _free(m: Inputs, free: Floats, x: Floats) -> float:
+    """Mix the sampled scalars, with a constant Jacobian. Returns any rival SD's share."""
+    for i in range(m.sampled):
+        free[i] = _mixed(m, i, x)
+    if m.rival_sd < 0:
+        return 0.0
+    total, shift = free[m.rival_sd], free[m.rival_noise]
+    rest = _softplus(m.rival_logit[0]) - _softplus(m.rival_logit[0] + shift)
+    free[m.rival_sd] = total + (rest + shift) / 2
+    free[m.rival_noise] = (2 * total + rest) / m.noise[3 * m.rival_noise + 2]
+    return 1 / (1 + math.exp(-m.rival_logit[0] - shift))
+
+
+@exact
+def _d_free(m: Inputs, d_free: Floats, share: float, d_x: Floats) -> None:
+    if m.rival_sd >= 0:
+        d_sd, d_noise = d_free[m.rival_sd], d_free[m.rival_noise] / m.noise[3 * m.rival_noise + 2]
+        d_free[m.rival_sd] = d_sd + 2 * d_noise
+        d_free[m.rival_noise] = d_sd * (1 - share) / 2 - d_noise * share
+    for i in range(m.sampled):
+        d_x[i] = _mixed(m, i, d_free)
+
+
+@exact
 def _factor(kind: int, value: float) -> tuple[float, float]:
     """One of the factors of `terms.form`, and its derivative."""
     if kind == VALUE:
@@ -212,10 +236,11 @@ def _pass(m: Inputs, k: int, state: Floats, backwards: bool) -> None:
 @exact
 def _evaluate(m: Inputs, work: Work, x: Floats, out: Floats, logp: Floats, values: bool) -> int:
     total, precision, effects = 0.0, 1.0, m.block_ends[m.block_count]
+    share = _free(m, work.free, x)
     for i in range(m.scalar_count):
         work.value[i] = m.scalars[i * ROW + CENTRE]
         if i < m.sampled:
-            total += _differenced(m.scalars, i, _mixed(m, i, x), STEP, work)
+            total += _differenced(m.scalars, i, work.free[i], STEP, work)
         precision /= _noise(m.noise, i, work.value[i])[0]
     for k in range(m.product_count):
         work.product[k] = 1.0
@@ -265,8 +290,7 @@ def _evaluate(m: Inputs, work: Work, x: Floats, out: Floats, logp: Floats, value
     for i in range(m.sampled):
         work.d_value[i] -= d_precision * precision * _noise(m.noise, i, work.value[i])[1]
         work.d_value[i] = work.d_value[i] * work.jacobian[i] + work.d_prior[i]
-    for i in range(m.sampled):
-        out[i] = _mixed(m, i, work.d_value)
+    _d_free(m, work.d_value, share, out)
     for i in range(m.sampled + effects):
         total += out[i]
     return 0 if math.isfinite(total + logp[0]) else 1
@@ -277,7 +301,7 @@ def callback(size: int, x: Floats, out: Floats, logp: Floats, table: Any) -> int
     m = read(table)
     scalars, effects = m.scalar_count + m.special_count, m.block_ends[m.block_count]
     products, state = m.product_count, m.state_size
-    for_scalars = (scalars, scalars, scalars, scalars, products, products)
+    for_scalars = (scalars, scalars, scalars, scalars, scalars, products, products)
     five = (effects, effects, effects, effects, effects)
     work = allocate(for_scalars + five + five + (state, state))
     failed = _evaluate(m, work, x, out, logp, size == 0)

@@ -72,6 +72,16 @@ class Layout:
     def _rows(self, predictor: int) -> slice:
         return slice(*self.row_ends[predictor : predictor + 2])
 
+    @property
+    def by_row(self) -> int | None:
+        """The sampled SD, if any, of a block that has an effect for nearly every row."""
+        for (term, _), block in self.blocks.items():
+            rows = self._rows(self.forms[term][0])
+            if block.codes is not None and block.size > 0.7 * (rows.stop - rows.start):
+                sd = list(self.scalars).index(block.sd[0][0])
+                return sd if sd < self.sampled else None
+        return None
+
     def _matrices(self) -> None:
         """The design: `dense` at `dense_effects`, plus `coded`."""
         rows, effects = np.arange(len(self.offsets)), np.arange(self.size)

@@ -19,6 +19,7 @@ class Work(NamedTuple):
     """Memory for one evaluation, all zeros at first."""
 
     value: Floats  # by row of the scalars
+    free: Floats  # the sampler's variables, mixed
     jacobian: Floats  # the value's derivative in the sampler's variable
     d_prior: Floats
     d_value: Floats
