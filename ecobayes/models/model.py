@@ -153,6 +153,10 @@ class Model(ABC):
     ) -> pd.DataFrame:
         """One row for each row of `table`, or of the model's own data."""
 
+    def residuals(self, fit: Fit, rng: np.random.Generator) -> pd.DataFrame:
+        """`fitted`, `residual` and `quantile` for each row of the model's own data."""
+        raise ValueError(f"A {self.kind} fit has no residuals. See check() and with_predictive().")
+
     @abstractmethod
     def predictive(self, fit: Fit, rng: np.random.Generator) -> dict[str, xr.Dataset]:
         """observed_data, log_likelihood and posterior_predictive."""

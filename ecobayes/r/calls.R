@@ -84,9 +84,12 @@ registerS3method("py_to_r", "ecobayes.r.calls.Function", function(x) converting(
 .S3method("summary", FIT, function(object, ...) object$summary(...))
 .S3method("plot", FIT, function(x, y = NULL, ...) draw(if (is.null(y)) x$plot(...) else x$plot(y, ...)))
 registerS3method("predict", FIT, envir = asNamespace("stats"), function(object, newdata = NULL, type = "response", ...) {
-  if (!identical(type, "response")) stop("predict gives the expected response: type must be \"response\".", call. = FALSE)
-  if (is.null(newdata)) object$predict(...) else object$predict(newdata, ...)
+  options <- list(...)
+  if (identical(type, "link")) options$scale <- "link"
+  else if (!identical(type, "response")) stop("predict gives the expected response, or with type = \"link\" its link.", call. = FALSE)
+  do.call(object$predict, c(if (!is.null(newdata)) list(newdata), options))
 })
+registerS3method("residuals", FIT, envir = asNamespace("stats"), function(object, ...) object$residuals(...))
 .S3method("print", "ecobayes.figure", function(x, ...) draw(x))
 
 # In a document, at the figure's own size and resolution.

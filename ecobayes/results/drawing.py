@@ -1,6 +1,7 @@
 """The look that all figures share."""
 
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, cast
@@ -9,6 +10,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 # Told apart in grey and with colour blindness.
 FITTED, ACCENT, DATA = "#0072B2", "#D55E00", "#555555"
@@ -20,6 +23,20 @@ _off_screen = ContextVar("off_screen", default=False)
 def literal(text: object) -> str:
     """A user's text, kept from being read as mathematics."""
     return str(text).replace("$", r"\$")
+
+
+def spelt(value: object) -> str:
+    """A level, or a number without its rounding error."""
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def level(value: object) -> str:
+    """A legend's entry. matplotlib would hide one that starts with an underscore."""
+    return f" {literal(spelt(value))}"
+
+
+def colour(i: int) -> str:
+    return PALETTE[i % len(PALETTE)]
 
 
 @contextmanager
@@ -87,12 +104,76 @@ def band(ax: Axes, x: Any, table: pd.DataFrame, colour: str = FITTED, **style: A
     ax.plot(x, table["mean"], color=colour, **style)
 
 
+def dots(ax: Axes, x: Any, table: pd.DataFrame, colour: str = FITTED, **style: Any) -> None:
+    """As `band`, for levels."""
+    ax.vlines(x, table["lower"], table["upper"], colour, linewidth=2.5, zorder=3)
+    ax.plot(x, table["mean"], "o", color=colour, markeredgecolor="black", zorder=4, **style)
+
+
+def level_ticks(ax: Axes, levels: Sequence[Any]) -> None:
+    """Label 0, 1, 2... along x, upright if they would collide."""
+    texts = [_shortened(spelt(value), 30) for value in levels]
+    step = -(-len(texts) // 25)
+    room = 14 * ax.get_position().width * cast(Figure, ax.get_figure(root=True)).get_figwidth()
+    crowded = len(texts) * (1 + max(map(len, texts))) > room
+    ax.set_xticks(range(0, len(texts), step), map(literal, texts[::step]), rotation=90 * crowded)
+    ax.set_xlim(-0.6, len(texts) - 0.4)
+
+
+def number_ticks(ax: Axes, x: Any) -> None:
+    """Few enough along x not to collide, written in full, and whole if the data are, as years."""
+    whole = bool((np.asarray(x) % 1 == 0).all()) or 1000 < np.min(x) < np.max(x) < 3000
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole))
+    ax.ticklabel_format(axis="x", useOffset=False)
+
+
+def log_ticks(ax: Axes) -> None:
+    """A log scale along x, with plain numbers."""
+    ax.set_xscale("log")
+    decades = np.ptp(np.log10(ax.get_xlim()))
+    if decades < 0.8:
+        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    else:
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 3 else (1,)))
+    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    ax.xaxis.set_minor_formatter(NullFormatter())
+
+
+def legend(ax: Axes, title: str | None = None) -> Legend:
+    """Above the panel, where it covers nothing."""
+    longest = max(map(len, ax.get_legend_handles_labels()[1]))
+    return ax.legend(
+        title=title and literal(title),
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        ncols=max(1, 48 // (longest + 5)),
+        frameon=False,
+        fontsize="small",
+        handlelength=1.2,
+        handletextpad=0.2,
+        columnspacing=1,
+    )
+
+
+def caption(ax: Axes, text: str) -> None:
+    """A small note under the x axis's label."""
+    lines = textwrap.fill(text[:1].upper() + text[1:], 62, max_lines=3, placeholder=" …")
+    place: dict[str, Any] = {"xycoords": ax.xaxis.label, "textcoords": "offset points"}
+    ax.annotate(
+        literal(lines), (0.5, 0), (0, -3), **place, ha="center", va="top", size=8, color=DATA
+    )
+
+
+def _shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-most // 2 :]}"
+
+
 def forest(ax: Axes, table: pd.DataFrame, labels: Any) -> None:
     """One labelled interval for each row of a table from `summaries.intervals`, from the bottom."""
     rows = np.arange(len(table))
     ax.hlines(rows, table["lower"], table["upper"], color=FITTED)
     ax.plot(table["mean"], rows, "o", color=FITTED, markersize=4)
-    texts = [text if len(text) <= 50 else f"{text[:24]}…{text[-25:]}" for text in map(str, labels)]
+    texts = [_shortened(str(text), 50) for text in labels]
     ax.set_yticks(rows, [literal(text) for text in texts], fontsize=8 if len(rows) > 12 else None)
     ax.set_ylim(-0.7, len(rows) - 0.3)
 

@@ -75,13 +75,27 @@ def step(column: Array) -> float:
     return 1.0 if 1 <= width <= 100 or not width else float(10 ** np.floor(np.log10(width / 2)))
 
 
-def ratio(draws: Array) -> str:
-    """`estimate` for the exponential of draws, which may span powers of ten."""
-    lower, middle, upper = np.exp(np.quantile(draws, [0.025, 0.5, 0.975]).clip(-700, 700))
-    if upper < 10 * lower:
-        return estimate(np.exp(draws.clip(-700, 700)))
+def amount(draws: Array) -> str:
+    """`estimate`, for what may span powers of ten."""
+    lower, middle, upper = np.quantile(draws, [0.025, 0.5, 0.975])
+    if not 0 < 10 * lower < upper:
+        return estimate(draws)
     low, mid, high = (f"{float(f'{value:.2g}'):g}" for value in (lower, middle, upper))
     return f"{mid} (95% interval {low} to {high})"
+
+
+def ratio(draws: Array) -> str:
+    """`amount` for the exponential of draws."""
+    return amount(np.exp(draws.clip(-700, 700)))
+
+
+def change(outcome: str, link: str, draws: Array, centre: str = "mean") -> str:
+    """What an effect does: on the log or logit scale under those links, or else to the outcome."""
+    if link == "log":
+        return f"{centre} {outcome} is multiplied by {ratio(draws)}"
+    if link == "logit":
+        return f"the odds of {outcome} are multiplied by {ratio(draws)}"
+    return f"{outcome} changes by {estimate(draws)}"
 
 
 def doubt(draws: Array) -> str:

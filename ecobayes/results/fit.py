@@ -94,20 +94,39 @@ class Fit(xr.DataTree):
         return make(self._by_chain(), **options)
 
     def predict(
-        self, data: Any = None, *, prob: float = 0.95, noise: bool = False, seed: int | None = None
-    ) -> pd.DataFrame:
+        self,
+        data: Any = None,
+        *,
+        prob: float = 0.95,
+        noise: bool = False,
+        seed: int | None = None,
+        **options: Any,
+    ) -> Any:
         """The expected response for each row given, in order; by default for the fitted rows.
 
         `noise=True` adds observation noise. Without `seed`, a fit always predicts the same.
+        Regression and rates also take `groups="average"` or `"typical"`, `scale="link"`, and
+        `draws=True`, which gives an array with a row for each draw and a column for each row.
 
         >>> fit.predict(pandas.DataFrame({"year": [2000, 2020]}))
         """
-        given, missing = None if data is None else as_frame(data), self.model.spec.get("missing")
+        model = self.model
+        predict = _named("method", None, {"predict": model.predict}, options, given=5)
+        given, missing = None if data is None else as_frame(data), model.spec.get("missing")
         table = None if given is None else as_table(given, missing=missing, keep_rows=True)
-        result = self.model.predict(
-            self._by_chain(), table, _probability(prob), bool(noise), self.rng(seed)
-        )
-        return result if given is None else result.set_axis(given.index)
+        fit, rng = self._by_chain(), self.rng(seed)
+        result = predict(fit, table, _probability(prob), bool(noise), rng, **options)
+        return result if given is None or options.get("draws") else result.set_axis(given.index)
+
+    def residuals(self, *, seed: int | None = None) -> pd.DataFrame:
+        """`fitted`, `residual` and `quantile` for each fitted row.
+
+        The quantile is the observation's place among simulations of it. If the model is right,
+        quantiles are uniform between 0 and 1, whatever the family.
+
+        >>> fit.residuals().sort_values("quantile")
+        """
+        return self.model.residuals(self._by_chain(), self.rng(seed))
 
     def check(self, *, sensitivity: bool = False) -> pd.DataFrame:
         """Each check of the sampler, the data and the model: `check`, `ok`, `detail`.

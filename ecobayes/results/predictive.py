@@ -1,14 +1,16 @@
 """The groups that `Fit.with_predictive` adds."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from ecobayes.maths import Array
-from ecobayes.messages import count
+from ecobayes.messages import choose, count, within_limit
 from ecobayes.names import SAMPLE, stored
+from ecobayes.results.summaries import blocks, intervals_in_blocks
 from ecobayes.sampling.plain import quietly
 
 if TYPE_CHECKING:
@@ -25,6 +27,24 @@ def refuse_large(fit: xr.DataTree, rows: int) -> None:
             f"Every draw for {count(rows, 'row')} would not fit in memory. Thin the fit first: "
             f"fit.sel(draw=slice(None, None, {int(excess) + 1})).with_predictive()."
         )
+
+
+def prediction_options(groups: str, scale: str, noise: bool) -> None:
+    choose("groups", groups, ("own", "typical", "average"))
+    if choose("scale", scale, ("response", "link")) == "link" and noise:
+        raise ValueError("noise=True predicts observations, which have no scale='link'.")
+
+
+def predicted(
+    block: Callable[[slice], Array], index: pd.Index, samples: int, prob: float, draws: bool
+) -> Any:
+    """What `Fit.predict` returns, from (sample, row) draws of any block of the rows."""
+    if not draws:
+        table = intervals_in_blocks(block, len(index), samples, prob)
+        return table[["mean", "sd", "lower", "upper"]].set_axis(index)
+    advice = "Predict fewer rows at a time."
+    within_limit(len(index) * samples, MOST_VALUES, "draws for these rows", advice)
+    return np.hstack([block(rows) for rows in blocks(len(index), samples)])
 
 
 def observed_name(response: str, taken: Collection[str]) -> str:

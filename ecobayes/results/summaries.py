@@ -58,9 +58,14 @@ def intervals_in_blocks(
     draws_for: Callable[[slice], Array], rows: int, samples: int, prob: float
 ) -> pd.DataFrame:
     """`intervals` for more rows than memory could hold the draws of."""
+    tables = [intervals(draws_for(block), prob) for block in blocks(rows, samples)]
+    return pd.concat(tables, ignore_index=True)
+
+
+def blocks(rows: int, samples: int) -> list[slice]:
+    """The rows, as many at a time as have draws that fit in memory."""
     step = max(1, BLOCK_VALUES // samples)
-    blocks = (draws_for(slice(first, first + step)) for first in range(0, max(rows, 1), step))
-    return pd.concat([intervals(block, prob) for block in blocks], ignore_index=True)
+    return [slice(first, first + step) for first in range(0, max(rows, 1), step)]
 
 
 def estimates(name: str, draws: Array, prob: float) -> dict[str, Any]:

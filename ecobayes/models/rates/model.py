@@ -10,9 +10,9 @@ import pandas as pd
 import xarray as xr
 
 from ecobayes.messages import Note
-from ecobayes.models.rates import findings, sums, tables, unpooled
+from ecobayes.models.rates import findings, prediction, sums, tables, unpooled
 from ecobayes.models.rates.records import Records
-from ecobayes.results import effects, summaries
+from ecobayes.results import effects, means, ratios, residuals, summaries
 from ecobayes.results.fit import Fit
 from ecobayes.results.held_out import HeldOut
 from ecobayes.sampling.effort import Effort
@@ -97,23 +97,37 @@ class Rates(Records, kind="rates"):
     def checks(self, fit: Fit) -> list[Note]:
         return findings.checks(self, fit)
 
+    def _parts(self) -> means.Parts:
+        """The mean's predictor, if anything shifts it."""
+        shifted = len(self.predictor.names) > 1 or self.predictor.groupings
+        return {"mean": self.margins} if shifted else {}
+
     def tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]:
         named: dict[str, Callable[..., pd.DataFrame]] = {
             "parameters": summaries.parameters,
             "units": partial(tables.units, self),
             "difference": partial(tables.difference, self),
         }
+        if parts := self._parts():
+            named |= means.tables(parts)
+        if ratios.offered(parts):
+            named["ratios"] = partial(ratios.table, parts)
         if groupings := self.predictor.groupings:
             named["groups"] = partial(effects.groups_table, groupings)
         return named
 
     def plots(self) -> Mapping[str, Callable[..., Any]]:
         from ecobayes.models.rates import plots
+        from ecobayes.results import effect_plots, residual_plots
 
         figures: dict[str, Callable[..., Any]] = {
             "shrinkage": partial(plots.shrinkage, self),
             "units": partial(plots.units, self),
         }
+        if parts := self._parts():
+            figures |= effect_plots.plots(parts)
+        if self.pooling != "none":
+            figures["residuals"] = partial(residual_plots.residuals, self.margins)
         if groupings := self.predictor.groupings:
             figures["groups"] = partial(effects.groups_figure, groupings, findings.SCALE)
         return figures
@@ -125,10 +139,17 @@ class Rates(Records, kind="rates"):
         prob: float,
         noise: bool,
         rng: np.random.Generator,
-    ) -> pd.DataFrame:
-        result = tables.predict(self, fit, table, prob, noise, rng)
-        by_row = table is None and "row_label" in self.data
-        return result.set_axis(self.data["row_label"].values) if by_row else result
+        groups: str = "own",
+        scale: str = "response",
+        draws: bool = False,
+    ) -> Any:
+        return prediction.predict(self, fit, table, prob, noise, rng, groups, scale, draws)
+
+    def residuals(self, fit: Fit, rng: np.random.Generator) -> pd.DataFrame:
+        if self.pooling == "none":
+            raise ValueError("With pooling='none' each unit fits itself, and has no residual.")
+        table = residuals.table(self.predictor, {}, self.response, fit, rng)
+        return table.set_axis(self.index)
 
     def held_out(self, fit: Fit, rng: np.random.Generator) -> HeldOut:
         if self.pooling != "none":

@@ -8,11 +8,14 @@ import pandas as pd
 from ecobayes.families.response import Response
 from ecobayes.models.linear import LinearModel
 from ecobayes.models.rates import inputs
+from ecobayes.results.margins import Margins, levelled
 from ecobayes.tables import covariates as coded
 from ecobayes.tables import values
 from ecobayes.terms.fixed import Fixed
 from ecobayes.terms.group import Grouping
 from ecobayes.terms.predictor import Predictor
+
+MOST_SHOWN_GROUPS = 50
 
 
 class Records(LinearModel):
@@ -27,6 +30,13 @@ class Records(LinearModel):
         """Each unit's label, groups and covariates."""
         return inputs.unpack_keys(self.data, self.spec)
 
+    @property
+    def index(self) -> pd.Index:
+        """The user's labels of the rows, if each row is a unit."""
+        return (
+            pd.Index(self.data["row_label"].values) if "row_label" in self.data else self.keys.index
+        )
+
     @cached_property
     def response(self) -> Response:
         family = "beta_binomial" if self.pooling == "partial" else "binomial"
@@ -36,6 +46,26 @@ class Records(LinearModel):
     @cached_property
     def predictor(self) -> Predictor:
         return self.predictor_at(self.keys)[0]
+
+    @cached_property
+    def margins(self) -> Margins:
+        """The population's rate, by covariates and groups. Not for `pooling="none"`."""
+        covariates, groups = self.spec["columns"]["covariates"], self.predictor.groupings
+        table, nowhere = self.keys[covariates], {group.name: np.nan for group in groups}
+        names = covariates + [g.name for g in groups if len(g.levels) <= MOST_SHOWN_GROUPS]
+        with np.errstate(invalid="ignore"):
+            raw = self.response.y / self.response.known["trials"]
+        return Margins(
+            f"Rate of {self.spec['columns']['successes']}",
+            "logit",
+            table,
+            [[name] for name in names],
+            levelled(table),
+            self.predictor,
+            lambda rows: self.predictor_at(rows.assign(**nowhere))[0],
+            observed=raw,
+            probability=False,
+        )
 
     def predictor_at(self, table: pd.DataFrame) -> tuple[Predictor, dict[str, list[values.Label]]]:
         """The mean's logit at rows that have every key, and the groups' new labels."""

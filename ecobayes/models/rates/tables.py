@@ -10,18 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ecobayes.families.likelihoods import FAMILIES, beta_shapes
-from ecobayes.families.links import LINKS
+from ecobayes.families.likelihoods import beta_shapes
 from ecobayes.maths import Array
-from ecobayes.messages import DataError, listing
+from ecobayes.messages import listing
 from ecobayes.models.rates import unpooled
 from ecobayes.models.rates.records import Records
 from ecobayes.results.fit import Fit
 from ecobayes.results.prediction import Prediction
-from ecobayes.results.summaries import BLOCK_VALUES, intervals, intervals_in_blocks, lookup
+from ecobayes.results.summaries import BLOCK_VALUES, intervals, lookup
 from ecobayes.tables import values
-from ecobayes.tables.columns import has, named_column
-from ecobayes.terms.group import announce_new
+from ecobayes.tables.columns import named_column
 from ecobayes.terms.predictor import Predictor
 
 DRAWN_VALUES = 20_000_000
@@ -162,7 +160,7 @@ def units(model: Records, fit: Fit, prob: float, above: float | None = None) -> 
     return table
 
 
-def _matches(model: Records, table: pd.DataFrame) -> tuple[Array, Array]:
+def matching(model: Records, table: pd.DataFrame) -> tuple[Array, Array]:
     """For each row: a unit that agrees with it on all the keys that it has, and how many do."""
     ours, theirs = [], []
     for name, column in table.items():
@@ -194,7 +192,7 @@ def _find(model: Records, argument: str, wanted: Any) -> int:
             unit if name == "unit" else named_column(model.keys, name, argument): [value]
             for name, value in wanted.items()
         }
-        (found,), (matches,) = _matches(model, pd.DataFrame(row))
+        (found,), (matches,) = matching(model, pd.DataFrame(row))
     if matches > 1:
         example = model.keys.iloc[[found]].to_dict("records")[0]
         raise ValueError(f"{argument}= matches {matches:,} units. Name one: {argument}={example}.")
@@ -214,66 +212,3 @@ def difference(model: Records, fit: Fit, prob: float, a: Any = None, b: Any = No
     table = pd.DataFrame([names(model).iloc[pair].tolist()], columns=["a", "b"])
     table = table.assign(parameter="a - b").join(intervals(gap[:, None], prob))
     return table.assign(mean=np.subtract(*rates.mean(pair)), prob_a_higher=(gap > 0).mean())
-
-
-def _new_rows(model: Records, table: pd.DataFrame) -> tuple[Predictor, Array, Array]:
-    """The predictor at rows to predict, and the successes and trials already seen for each."""
-    columns = model.spec["columns"]
-    unit = columns["unit"]
-    if unit and not has(table, unit) and "unit" in table:  # as in the units table
-        table = table.rename(columns={"unit": unit})
-    given = [name for name in model.keys if has(table, name)]
-    rows = pd.DataFrame(
-        {name: table[named_column(table, name, "the prediction")] for name in given}, table.index
-    )
-    found = np.full(len(table), -1)
-    if unit in given:
-        found, matches = _matches(model, rows)
-        others = listing(name for name in model.keys if name not in given)
-        cause = f"which is several units. Say which with {others}."
-        values.refuse(rows[unit], pd.Series(matches > 1, rows.index), cause)
-        if unit not in columns["groups"]:
-            announce_new(unit, values.look_up(rows[unit], model.spec["levels"].get(unit, []))[1])
-    for name in model.keys:
-        if name not in given:
-            if name in columns["covariates"] and model.pooling != "none" and (found < 0).any():
-                raise DataError(f"The table has no column {name!r}, which a new unit needs.")
-            rows[name] = model.keys[name].reindex(found).set_axis(rows.index)
-    predictor, new = model.predictor_at(rows)
-    for name, unseen in new.items():
-        announce_new(name, unseen)
-    seen = [
-        counts[found] * (found >= 0) for counts in (model.response.y, model.data["trials"].values)
-    ]
-    return predictor, seen[0], seen[1]
-
-
-def predict(
-    model: Records,
-    fit: Fit,
-    table: pd.DataFrame | None,
-    prob: float,
-    noise: bool,
-    rng: np.random.Generator,
-) -> pd.DataFrame:
-    at = None if table is None else _new_rows(model, table)
-    rows = model.data.sizes["unit"] if table is None else len(table)
-    rates = UnitRates(model, fit, rng, affordable(rows), at)
-    if not noise:
-        return rates.table(prob)[["mean", "sd", "lower", "upper"]]
-    trials = rates.tried if table is None else _future_trials(model, table)
-
-    def successes(block: slice) -> Array:
-        eta = LINKS["logit"].forward(rates.draw(block))
-        return FAMILIES["binomial"].draw(rng, eta, trials[block])
-
-    return intervals_in_blocks(successes, rows, rates.samples, prob)[
-        ["mean", "sd", "lower", "upper"]
-    ]
-
-
-def _future_trials(model: Records, table: pd.DataFrame) -> Array:
-    for name in (model.spec["columns"]["trials"], "trials"):
-        if name and has(table, name):
-            return values.counts(table[named_column(table, name, "trials")], codes=()).to_numpy()
-    raise DataError("noise=True predicts successes, so the table needs a column 'trials'.")

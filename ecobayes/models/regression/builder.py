@@ -7,7 +7,7 @@ from ecobayes.families.likelihoods import FAMILIES
 from ecobayes.formula import design, reading, series
 from ecobayes.formula.syntax import parse, parse_one_sided
 from ecobayes.messages import choose, within_limit
-from ecobayes.models.regression import checks, habits, inputs
+from ecobayes.models.regression import checks, context, habits, inputs
 from ecobayes.models.regression.model import Regression
 from ecobayes.models.regression.priors import defaults
 from ecobayes.priors import resolve
@@ -80,7 +80,11 @@ def regression(
         for argument, column in (("trials", trials), ("se", se))
         if column is not None
     }
-    table, spec = reading.clean(table, list(formulas.values()), [parsed.response, *known.values()])
+    given, (table, spec) = (
+        table,
+        reading.clean(table, list(formulas.values()), [parsed.response, *known.values()]),
+    )
+    complete = given[table.notna().all(axis=1).to_numpy()]
     table, notes = reading.complete(table)
     spec |= {"formula": " ".join(formula.split()), "family": family, "link": link}
     spec |= {"response": parsed.response, "frozen_response": [], "known": known}
@@ -92,6 +96,8 @@ def regression(
         for argument, text in written.items()
     }
     arrays, spec["levels"] = reading.pack(table)
+    beside, spec["context"] = context.pack(complete, spec)
+    arrays = arrays.assign(beside)
     model = Regression(arrays, spec, {}, ())
     predictor, others = model.predictor, model.others
     inputs.refuse_unanswerable(predictor, response, design.title(parsed.response))

@@ -7,6 +7,7 @@ import numpy as np
 from ecobayes.formula import design
 from ecobayes.maths import Array
 from ecobayes.messages import Note, count
+from ecobayes.models.regression import patterns
 from ecobayes.models.regression.records import Records
 from ecobayes.results.checks import TAIL, overdispersion
 from ecobayes.results.fit import Fit
@@ -40,14 +41,17 @@ def posterior_predictive(model: Records, fit: Fit) -> list[Note]:
     """Compare the data with tables simulated from the fit."""
     response, name = model.response, model.response.family_name
     normal = name in ("gaussian", "lognormal")
-    if not (normal or response.family.counts or np.max(response.known.get("trials", 0)) > 1):
-        return []
     seen, expected, simulated = model.replicate(fit)
+    notes = patterns.remarks(model, fit, seen, expected, simulated)
     if normal:
-        return [_outliers(model, seen, expected)]
+        # A wrong family explains its own outliers.
+        suited = all(note.ok for note in notes if note.check == "family")
+        return notes + [_outliers(model, seen, expected)] * suited
+    if not (response.family.counts or np.max(response.known.get("trials", 0)) > 1):
+        return notes
     advice = MORE_SPREAD.get(name, "Look for outliers, or a missing predictor or group.")
     zeros = _zeros(name, int((response.y == 0).sum()), (simulated == 0).sum(axis=1))
-    return [overdispersion(seen, expected, advice), zeros]
+    return [*notes, overdispersion(seen, expected, advice), zeros]
 
 
 def _zeros(family: str, seen: int, expected: Array) -> Note:

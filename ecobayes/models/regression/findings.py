@@ -3,35 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
+
 from ecobayes.formula import aliasing, design
 from ecobayes.messages import count
-from ecobayes.models.regression import family_findings, inputs
+from ecobayes.models.regression import family_findings
 from ecobayes.models.regression.records import Records
-from ecobayes.results import effects, term_findings
-from ecobayes.results.effects import ratio
+from ecobayes.models.regression.tables import outcome, parts, scale
+from ecobayes.results import effects, interactions, term_findings
 from ecobayes.results.fit import Fit
 from ecobayes.results.printing import estimate
 from ecobayes.results.summaries import pooled
 
 MOST_SENTENCES = 20
-
-
-def outcome(model: Records) -> str:
-    """The response's name, with the level that counts as a success if it has labels."""
-    name = design.title(model.spec["response"])
-    if name.startswith("cbind"):
-        return design.names_in([model.spec["response"]], model.spec["sources"])[0]
-    if model.response.family.support == "successes":
-        value = design.checked(model.spec["response"], model.table, model.spec["frozen_response"])
-        if design.is_factor(value) and not model.spec["known"]:
-            return f"{name} = {inputs.success(value, model.spec)}"
-    return name
-
-
-def scale(model: Records) -> str:
-    """The scale of the coefficients."""
-    link = model.spec["link"]
-    return f"in units of {outcome(model)}" if link == "identity" else f"on the {link} scale"
 
 
 def title(model: Records) -> str:
@@ -63,13 +47,36 @@ def baselines(model: Records) -> list[str]:
 
 def findings(model: Records, fit: Fit) -> list[str]:
     keys = design.coefficients(model.table, model.spec["coding"])
-    shown = [key for key in keys if key or len(keys) == 1]
-    paragraphs = [_sentence(model, fit, key, keys) for key in shown[:MOST_SENTENCES]]
+    margins, coded = parts(model)["mean"], model.spec["coding"]["terms"]
+    terms = [design.names_in(design.coded_atoms([term]), model.table.columns) for term in coded]
+    # I(a / b) reads two columns, and is no interaction.
+    terms = [columns for columns, term in zip(terms, coded, strict=True) if len(term) > 1]
+    crossed = interactions.interacting(margins, terms)
+    paragraphs = interactions.findings(margins, fit, crossed)
+
+    def columns_of(key: design.Key) -> set[str]:
+        return set(design.names_in([atom for atom, _ in key], model.table.columns))
+
+    # The contrasts stand for an interaction's lesser parts, whose coefficients mislead.
+    highest = [key for key in keys if columns_of(key) in map(set, crossed)]
+    paragraphs += _interaction_coefficients(model, fit, highest)
+    alone = [key for key in keys if not any(columns_of(key) <= set(each) for each in crossed)]
+    shown = [key for key in alone if key or len(keys) == 1]
+    paragraphs += [_sentence(model, fit, key, keys) for key in shown[:MOST_SENTENCES]]
     if len(shown) > MOST_SENTENCES:
         paragraphs.append(f"summary() has {len(shown) - MOST_SENTENCES} more coefficients.")
     paragraphs += baselines(model)
     paragraphs += term_findings.findings(model.predictor, scale(model), fit)
     return paragraphs + family_findings.findings(model, fit)
+
+
+def _interaction_coefficients(model: Records, fit: Fit, keys: Sequence[design.Key]) -> list[str]:
+    if not 0 < len(keys) <= MOST_SENTENCES:
+        return [f"summary() has the interactions' {len(keys)} coefficients."] * bool(keys)
+    names = pd.Series(map(design.column_name, keys), name="term")
+    values = [interactions.short(estimate(pooled(fit, name))) for name in names]
+    heading = f"How far the effects differ: the interactions' coefficients, {scale(model)}"
+    return [interactions.table(heading, [names, pd.Series(values, name="coefficient")])]
 
 
 def _sentence(model: Records, fit: Fit, key: Sequence[tuple[str, Any]], keys: Sequence[Any]) -> str:
@@ -93,15 +100,8 @@ def _sentence(model: Records, fit: Fit, key: Sequence[tuple[str, Any]], keys: Se
         draws, change = step * draws, f"for each increase of {step:g} in {atom}"
     else:
         change = f"when {atom} is {level} rather than {coding['factors'][atoms[0]][0]}"
-    partners = {a: None for other in keys if key[0] in other for a, _ in other if a != atoms[0]}
-    held = [f"{design.title(a)} is {coding['factors'].get(a, [0])[0]}" for a in partners]
-    change += f", where {' and '.join(held)}" if held else ""
-    if link == "log":
-        effect = f"{centre(model)} {outcome(model)} is multiplied by {ratio(draws)}"
-    elif link == "logit":
-        effect = f"the odds of {outcome(model)} are multiplied by {ratio(draws)}"
-    elif link == "identity":
-        effect = f"{outcome(model)} changes by {estimate(draws)}"
+    if link in ("identity", "log", "logit"):
+        effect = effects.change(outcome(model), link, draws, centre(model))
     else:
         effect = f"{link}({centre(model)}) changes by {estimate(draws)}"
     return f"{name}: {effect} {change}.{doubt}"

@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ecobayes.messages import DataError, Note
-from ecobayes.models.regression import checks, equations, findings, prediction, priors
+from ecobayes.models.regression import checks, equations, findings, prediction, priors, tables
 from ecobayes.models.regression.records import Records
-from ecobayes.results import effects, maps, summaries, term_findings
+from ecobayes.results import residuals, term_findings
 from ecobayes.results.checks import uninformed
 from ecobayes.results.fit import Fit
 from ecobayes.sampling.effort import Effort
@@ -101,31 +100,12 @@ class Regression(Records, kind="regression"):
         return weak + checks.posterior_predictive(self, fit)
 
     def tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]:
-        named: dict[str, Callable[..., pd.DataFrame]] = {"parameters": summaries.parameters}
-        series = [serial for predictor in self.predictors.values() for serial in predictor.series]
-        if groupings := [*self.groupings, *series]:
-            named["groups"] = partial(effects.groups_table, groupings)
-        if fields := self._fields():
-            named["field"] = partial(maps.table, fields)
-        return named
-
-    def _fields(self) -> maps.Formulas:
-        scales = {"dispersion": "on the log scale", "zero_inflation": "on the logit scale"}
-        scales["mean"] = findings.scale(self)
-        return maps.with_fields({k: (self.table, c, scales[k]) for k, c in self.codings.items()})
+        return tables.tables(self)
 
     def plots(self) -> Mapping[str, Callable[..., Any]]:
         from ecobayes.models.regression import plots
 
-        figures: dict[str, Callable[..., Any]] = {
-            "effects": partial(plots.effects, self),
-            "coefficients": partial(plots.coefficients, self),
-        }
-        if groupings := self.predictor.groupings:
-            figures["groups"] = partial(effects.groups_figure, groupings, findings.scale(self))
-        if fields := self._fields():
-            figures["field"] = partial(maps.figure, fields)
-        return figures
+        return plots.plots(self)
 
     def predict(
         self,
@@ -134,5 +114,12 @@ class Regression(Records, kind="regression"):
         prob: float,
         noise: bool,
         rng: np.random.Generator,
-    ) -> pd.DataFrame:
-        return prediction.predict(self, fit, table, prob, noise, rng)
+        groups: str = "own",
+        scale: str = "response",
+        draws: bool = False,
+    ) -> Any:
+        return prediction.predict(self, fit, table, prob, noise, rng, groups, scale, draws)
+
+    def residuals(self, fit: Fit, rng: np.random.Generator) -> pd.DataFrame:
+        table = residuals.table(self.predictor, self.others, self.response, fit, rng)
+        return table.set_axis(self.table.index)

@@ -1,0 +1,88 @@
+"""The table's times, places and sites, kept so that residuals can be checked along them even if
+the formula does not use them. Nothing here may refuse a table."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ecobayes.formula import design
+from ecobayes.maths import Array
+from ecobayes.messages import DataError
+from ecobayes.tables import columns, dates, values
+
+TIMES = (
+    ("(survey|sample|sampling|study)?(years?|yr)|jahr|ann[eé]e|año|ano", "season|winter"),
+    ("(survey|sample|sampling|visit)?date(time)?|timestamp",),
+    ("time|t|timestep|step", "days?|doy|dayofyear|julian(day)?", "weeks?|months?|hours?"),
+    ("visit|occasion|session|survey|census",),
+)
+SERIES = (
+    "(site|station|plot|transect|lake|colony|population|location)(id|name|code|number|no)?",
+    "(individual|animal|subject|series|nest|tree)(id)?|id",
+)
+PLACES = (
+    (columns.LONGITUDE, columns.LATITUDE),
+    (("(utm)?east(ing)?|utm[ex]|xcoord(inate)?",), ("(utm)?north(ing)?|utm[ny]|ycoord(inate)?",)),
+    (("x",), ("y",)),
+)
+
+
+def pack(table: pd.DataFrame, spec: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Arrays for the model's data, and for its spec the column that each came from."""
+    arrays, found = {}, dict[str, Any]()
+    response = set(design.names_in([spec["response"]], spec["sources"]))
+    taken = [spec["sources"][name] for name in response]
+
+    def keep(key: str, column: pd.Series, numbers: Array) -> None:
+        arrays[f"context_{key}"], found[key] = ("row", numbers), str(column.name)
+
+    for i, names in enumerate(TIMES):
+        for name in columns.matching(table, names, taken)[:1]:
+            with suppress(DataError):
+                keep(f"time_{i}", column := _only(table, name), _times(column))
+    for name in columns.matching(table, SERIES, taken)[:1]:
+        with suppress(DataError):
+            keep("series", column := _only(table, name), values.encode(values.labels(column))[0])
+    for axes in _coordinates(table, taken):
+        with suppress(DataError):
+            numbers = [values.numbers(axis).to_numpy() for axis in axes]
+            keep("east", axes[0], numbers[0])
+            keep("north", axes[1], numbers[1])
+            break
+    return arrays, found
+
+
+def _only(table: pd.DataFrame, name: str) -> pd.Series:
+    """The first column of that name."""
+    return table.iloc[:, list(table.columns).index(name)]
+
+
+def _times(column: pd.Series) -> Array:
+    read = dates.days_since_1970 if dates.is_dates(column) else dates.read_years
+    return read(column).to_numpy(float)
+
+
+def _coordinates(table: pd.DataFrame, taken: list[str]) -> list[list[pd.Series]]:
+    pairs = [[columns.matching(table, names, taken)[:1] for names in axes] for axes in PLACES]
+    found = [
+        [_only(table, east[0]), _only(table, north[0])] for east, north in pairs if east and north
+    ]
+    for _, column in table.items():
+        if column.dtype.name == "geometry":
+            import shapely
+
+            centres = shapely.centroid(np.asarray(column.array))
+            centres[shapely.is_empty(centres)] = None
+            axes = (shapely.get_x(centres), shapely.get_y(centres))
+            found.append([pd.Series(axis, name=column.name) for axis in axes])
+    return found
+
+
+def unpack(data: xr.Dataset, spec: Mapping[str, Any]) -> dict[str, pd.Series]:
+    """Each under its column's name. A fit of format 1 has none."""
+    kept = spec.get("context", {}).items()
+    return {key: pd.Series(data[f"context_{key}"].values, name=name) for key, name in kept}

@@ -1,0 +1,140 @@
+"""What a print says of predictors that interact. Their coefficients hold where the others are zero
+or at their baselines, which is seldom the question, so it gives contrasts and means."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ecobayes.maths import Array
+from ecobayes.results import effects, means
+from ecobayes.results.margins import Margins
+from ecobayes.results.printing import estimate, wrap
+
+MOST_INTERACTIONS = 3
+MOST_LEVELS = 3  # of a factor that gets a sentence for each
+MOST_LINES = 24
+
+
+def interacting(margins: Margins, terms: Sequence[Sequence[str]]) -> list[list[str]]:
+    """The columns of each interaction that is part of no larger one. First comes the one whose
+    effect is told: a number, or else the factor with fewest levels."""
+    sets = {frozenset(term): term for term in terms if len(term) > 1}
+    return [
+        sorted(term, key=lambda name: (name in margins.factors) * len(margins.levels(name)))
+        for columns, term in sets.items()
+        if not any(columns < other for other in sets)
+    ]
+
+
+def findings(margins: Margins, fit: Any, interactions: Sequence[Sequence[str]]) -> list[str]:
+    """Each predictor's overall effect, then a table for each interaction."""
+    names = dict.fromkeys(name for columns in interactions for name in columns)
+    paragraphs = [sentence for name in names for sentence in _overall(margins, fit, name)]
+    for name, *by in interactions[:MOST_INTERACTIONS]:
+        paragraphs += _by_level(margins, fit, name, by)
+    if len(interactions) > MOST_INTERACTIONS:
+        paragraphs.append("summary('contrasts', of=, by=) has the other interactions.")
+    return paragraphs
+
+
+def _effects(
+    margins: Margins, fit: Any, name: str, by: Sequence[str] = ()
+) -> tuple[pd.DataFrame, Array]:
+    """Against the baseline, or for a step in a number."""
+    if name not in margins.factors:
+        found = means.compare(margins, fit, [name], by)
+        return found.labels, found.draws * effects.step(margins.table[name].to_numpy())
+    levels = margins.levels(name)
+    found = means.compare(margins, fit, [name], by, against=levels[0])
+    if len(levels) == 2 and margins.link in means.SCALES:
+        # "12 times as many" reads better than "0.08 times".
+        overall = np.nan_to_num(found.draws).mean()
+        found = means.compare(margins, fit, [name], by, against=levels[int(overall < 0)])
+    return found.labels, found.draws
+
+
+def _amount(margins: Margins, draws: Array) -> str:
+    return effects.ratio(draws) if margins.link in means.SCALES else estimate(draws)
+
+
+def _straight(margins: Margins, name: str) -> bool:
+    """Whether a number has one slope all along its range."""
+    along = np.linspace(margins.table[name].min(), margins.table[name].max(), 4)
+    columns = margins.at(margins.grid(margins.crossed({name: along}))[0]).design
+    columns = np.nan_to_num(columns).reshape(len(along), -1)
+    bends = np.abs(np.diff(columns, 2, axis=0)) > 1e-6 * np.ptp(columns, axis=0) + 1e-9
+    return name not in margins.polynomial and not bends.any()
+
+
+def _step(margins: Margins, name: str) -> str:
+    step = effects.step(margins.table[name].to_numpy())
+    where = f" near {margins.shown_mean(name)}" * (not _straight(margins, name))
+    return f"for each increase of {step:g} in {name}{where}"
+
+
+def _overall(margins: Margins, fit: Any, name: str) -> list[str]:
+    if name in margins.factors and len(margins.levels(name)) > MOST_LEVELS:
+        return []
+    labels, draws = _effects(margins, fit, name)
+    outcome = margins.outcome if margins.link in means.SCALES else margins.label
+    held, sentences = margins.held([name], margins.partners(name)), []
+    for row, effect in zip(labels.to_dict("records"), draws.T, strict=True):
+        if np.isnan(effect).any():
+            continue
+        change = _step(margins, name) if name not in margins.factors else ""
+        change = change or f"when {name} is {_spelt(row['level'])} rather than "
+        change += _spelt(row["against"]) * (name in margins.factors)
+        said = effects.change(outcome, margins.link, effect)
+        sentences.append(f"{name}: {said} {change}, {held}.{effects.doubt(effect)}")
+    return sentences
+
+
+def _by_level(margins: Margins, fit: Any, name: str, by: Sequence[str]) -> list[str]:
+    factor, within = name in margins.factors, " and ".join(by)
+    size = np.prod([float(len(margins.levels(column))) for column in by])
+    if size * (len(margins.levels(name)) - 1 if factor else 1) > MOST_LINES:
+        call = f"summary('contrasts', of={name!r}, by={by if by[1:] else by[0]!r})"
+        return [f"{call} has the effect of {name} for each {within}."]
+    labels, draws = _effects(margins, fit, name, by)
+    scale = means.SCALES.get(margins.link, "difference")
+    lines = pd.DataFrame({column: labels.iloc[:, i].map(_spelt) for i, column in enumerate(by)})
+    amounts = np.array([short(_amount(margins, d)) if _known(d) else "-" for d in draws.T])
+    if not factor:
+        heading = f"By {within}: the {scale} in {margins.outcome} {_step(margins, name)}"
+        return [table(heading, [lines, pd.Series(amounts, name=scale)])]
+    rows = margins.crossed({column: margins.levels(column) for column in [*by, name]})
+    expected = margins.draws(fit, rows).expected()
+    levels, tables = margins.levels(name), []
+    held = margins.held([*by, name])
+    for (level, against), part in labels.groupby(["level", "against"], sort=False):
+        columns = [lines.loc[part.index].reset_index(drop=True)]
+        for side in (level, against):
+            own = expected[:, levels.index(side) :: len(levels)].T
+            cells = [short(effects.amount(d)) if _known(d) else "-" for d in own]
+            columns.append(pd.Series(cells, name=f"{name} {_spelt(side)}"))
+        heading = f"By {within}: {margins.label}{f', {held}' * bool(held)}"
+        tables.append(table(heading, [*columns, pd.Series(amounts[part.index], name=scale)]))
+    return tables
+
+
+def _known(draws: Array) -> bool:
+    return not np.isnan(draws).any()
+
+
+def _spelt(value: Any) -> str:
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def short(estimate: str) -> str:
+    return estimate.replace("95% interval ", "")
+
+
+def table(heading: str, columns: Sequence[Any]) -> str:
+    """As text, which the print keeps as it is."""
+    frame = pd.concat(columns, axis=1)
+    cells = np.vstack([frame.columns, frame.to_numpy()]).astype(str)
+    widths = np.char.str_len(cells).max(axis=0)
+    lines = ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    return "\n".join([*wrap([f"{heading}, with 95% intervals"]), *lines])
