@@ -24,6 +24,7 @@ def clean(
     Also how they were read: each name's column, and the names that hold dates and logicals.
     """
     wanted = [use for atom in others for use in uses(atom)]
+    responses = [name for name, way in wanted if way == "value"]
     for formula in formulas:
         predictors, groups = design.atoms(formula)
         wanted += [use for atom in predictors for use in uses(atom)]
@@ -39,7 +40,14 @@ def clean(
             continue
         spec["sources"][name] = source = named_column(table, name, "the formula")
         column, ways = table[source], {use for other, use in wanted if other == name}
-        if ways == {"number"} and _gives_days(column):
+        if name in responses and date_numbers.is_serial(column):
+            raise DataError(
+                f"Column {source!r} holds dates as a spreadsheet's numbers, which rise by 365 each "
+                "year. Make a column of the day of the year, or the days since a start."
+            )
+        if ways == {"number"} and dates.is_seasons(column):
+            cleaned[name] = dates.read_years(column)
+        elif ways == {"number"} and _gives_days(column):
             cleaned[name] = dates.days_since_1970(column)
             spec["dates"].append(name)
         else:
@@ -100,7 +108,11 @@ def _holds_dates(column: pd.Series) -> bool:
     if pd.api.types.is_numeric_dtype(column) or is_factor(column):
         return False
     written = values.text(column.dropna().head(100)).dropna()
-    return bool(written.str.match(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{2,4}$").mean() > 0.5)
+    found = written.str.match(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{2,4}$")
+    found |= written.str.fullmatch(dates.WORDED)
+    if date_numbers.says_date(column):
+        found |= written.str.fullmatch(dates.YEARLESS)
+    return bool(found.mean() > 0.5)
 
 
 def pack(table: pd.DataFrame, dim: str = "row") -> tuple[xr.Dataset, dict[str, Any]]:
@@ -138,6 +150,8 @@ def read_new(table: pd.DataFrame, spec: Mapping[str, Any], needed: Collection[st
             cleaned[name] = _spelt_as(column, spec["levels"][name])
         elif name in spec.get("dates", ()) and column.notna().any():
             cleaned[name] = dates.days_since_1970(column)
+        elif dates.is_seasons(column):
+            cleaned[name] = dates.read_years(column)
         else:
             cleaned[name] = values.numbers(column, codes=NEGATIVE_CODES)
     return pd.DataFrame(cleaned, index=table.index)

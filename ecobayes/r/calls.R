@@ -6,7 +6,8 @@ is_ours <- function(x) inherits(x, "ecobayes.r.calls.Function")
 to_python <- function(x) {
   if (is_python(x) || is.null(x)) return(x)
   if (is.data.frame(x)) return(table_to_python(x))
-  if (inherits(x, "formula")) return(deparse1(x))
+  if (inherits(x, "formula")) x <- deparse1(x)
+  if (is.character(x)) x <- as_utf8(x)
   if (inherits(x, "POSIXlt")) x <- as.POSIXct(x)
   if (is.list(x)) return(lapply(x, to_python))
   if (!is.atomic(x) || !anyNA(x)) return(x)
@@ -28,6 +29,10 @@ call_python <- function(callable, arguments) {
   if (is.list(family)) {
     link <- family$link
     arguments[["family"]] <- family$family
+  }
+  for (option in intersect(c("missing", "priors"), names(arguments))) {
+    given <- arguments[[option]] # Python would lose a vector's names
+    if (is.atomic(given) && !is.null(names(given))) arguments[[option]] <- split(unname(given), names(given))
   }
   # A builder gets the user's own tables, which never leave R, and its warnings wait for Python.
   build <- arguments[["builder"]]

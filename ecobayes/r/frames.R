@@ -1,11 +1,14 @@
 # Data frames to and from pandas, in the parts that frames.py takes and gives.
 frames <- reticulate::import("ecobayes.r.frames", convert = FALSE)
 
+# A byte that is not UTF-8, as in a Windows file read without its encoding, would crash R.
+as_utf8 <- function(x) iconv(enc2utf8(x), "UTF-8", "UTF-8", sub = "byte")
+
 table_to_python <- function(x) {
   shapes <- if (inherits(x, "sf")) sf::st_geometry(x)
   rows <- attr(x, "row.names")
   columns <- do.call(c, unname(Map(column_parts, unclass(x), names(x))))
-  table <- frames$from_r(as.list(columns), if (is.character(rows)) as.list(rows) else array(rows))
+  table <- frames$from_r(as.list(columns), if (is.character(rows)) as.list(as_utf8(rows)) else array(rows))
   if (is.null(shapes)) return(table)
   geopandas <- reticulate::import("geopandas", convert = FALSE)
   crs <- if (!is.na(sf::st_crs(shapes))) sf::st_crs(shapes)$wkt
@@ -38,8 +41,8 @@ column_parts <- function(x, name) {
     list(kind = switch(typeof(x), double = "number", typeof(x)), values = unclass(x))
   }
   values <- as.vector(parts$values)
-  parts$values <- if (parts$kind == "text") as.list(enc2utf8(values)) else array(as.numeric(values))
-  list(c(parts, list(name = name, gaps = array(is.na(values) | as.vector(is.na(x))))))
+  parts$values <- if (parts$kind == "text") as.list(as_utf8(values)) else array(as.numeric(values))
+  list(c(parts, list(name = as_utf8(name), gaps = array(is.na(values) | as.vector(is.na(x))))))
 }
 
 # Treatment contrasts only choose a baseline, which is ours to use. Any others are marked.
@@ -54,7 +57,7 @@ factor_parts <- function(x) {
     if (!own) levels <- c(levels[base], levels[-base])
   }
   codes <- match(as.character(x), levels)
-  list(kind = "factor", values = codes, levels = as.list(levels), ordered = is.ordered(x), contrasts = own)
+  list(kind = "factor", values = codes, levels = as.list(as_utf8(levels)), ordered = is.ordered(x), contrasts = own)
 }
 
 # Outside UTC, as text with each time's offset, so that both the instant and the local day survive.

@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import pandas as pd
@@ -52,7 +53,8 @@ def as_frame(data: Any) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
     if isinstance(data, Mapping):
-        return pd.DataFrame(data)
+        one_row = data and all(map(pd.api.types.is_scalar, data.values()))
+        return pd.DataFrame([data] if one_row else data)
     if isinstance(data, pd.Series) or not hasattr(data, "__arrow_c_stream__"):
         raise DataError(f"Pass a pandas, polars or pyarrow table, not a {type(data).__name__}.")
     arrow = pa.table(data)
@@ -84,6 +86,9 @@ def as_table(data: Any, *, missing: Missing = None, keep_rows: bool = False) -> 
         if isinstance(dtype, pd.ArrowDtype):
             column = pa.array(table.iloc[:, position]).to_pandas()
             table.isetitem(position, column.set_axis(table.index))
+        column = table.iloc[:, position]
+        if column.dtype == object and pd.api.types.infer_dtype(column) == "boolean":  # with a gap
+            table.isetitem(position, column.astype("boolean"))
     _blank_codes(table, missing_codes(missing), keep_rows)
     if keep_rows:
         return table
@@ -147,6 +152,8 @@ def _refuse_misread(table: pd.DataFrame) -> None:
 
 def named_column(table: pd.DataFrame, name: object, argument: str) -> str:
     """The column that the user named, whatever its case, spaces, dots or dashes."""
+    if pd.api.types.is_list_like(name) and not isinstance(name, tuple):
+        raise DataError(f"{argument}= takes the name of a column, not its values.")
     exact = [column for column in table.columns if column == str(name)]
     found = exact or [column for column in table.columns if plain(column) == plain(name)]
     if len(found) > 1:
@@ -157,6 +164,13 @@ def named_column(table: pd.DataFrame, name: object, argument: str) -> str:
             f"Its columns are {listing(table.columns, 40)}."
         )
     return str(found[0])
+
+
+def with_trials(table: pd.DataFrame, trials: Any) -> tuple[pd.DataFrame, Any]:
+    """One number of trials for every row, as a column and its name. Anything else is unchanged."""
+    if not isinstance(trials, Real) or isinstance(trials, bool):
+        return table, trials
+    return table.assign(**{(name := f"{float(trials):g} trials"): trials}), name
 
 
 def named_columns(table: pd.DataFrame, names: Iterable[str] | None, argument: str) -> list[str]:

@@ -42,7 +42,7 @@ def read(column: pd.Series) -> pd.Series:
     if (stored := date_numbers.as_numbers(numbers)) is not None:
         named = date_numbers.says_date(column)
         if date_numbers.run_together(stored, named) or (
-            named and date_numbers.months_and_days(stored, named)
+            named and (date_numbers.months_and_days(stored, named) or date_numbers.short(stored))
         ):
             values.refuse(
                 numbers,
@@ -54,11 +54,12 @@ def read(column: pd.Series) -> pd.Series:
 
 
 def _is_padded(column: pd.Series) -> bool:
-    """Whether the column is text such as '01', '02' and '10', which is a code and no amount."""
+    """Whether the column is text such as '01' and '10', or '1E2', which is a code and no amount."""
     if pd.api.types.is_numeric_dtype(column):
         return False
     written = values.text(column).dropna()
-    return bool(written.str.fullmatch(r"0\d+").any() and written.str.fullmatch(r"\w+").all())
+    padded = written.str.fullmatch(r"0\d+").any() and written.str.fullmatch(r"\w+").all()
+    return bool(padded or written.str.fullmatch(r"\d+E\d+").all())
 
 
 def refuse_contrasts(column: pd.Series) -> None:

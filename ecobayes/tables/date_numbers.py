@@ -7,7 +7,8 @@ import pandas as pd
 
 from ecobayes.tables import values
 
-SAYS_DATE = r"(?i)date|datum|fecha|time.?stamp|mmdd|ddmm|^(day|time)$"
+NAMES_A_DAY = r"(?i)date|datum|fecha"
+SAYS_DATE = rf"{NAMES_A_DAY}|time.?stamp|mmdd|ddmm|^(day|time)$"
 ORIGINS = ("1899-12-30", "1904-01-01", "1970-01-01")  # of spreadsheets, old Macs' ones, and R
 FORMATS = {
     7: ("%d%m%Y", "%m%d%Y", "%Y%j"),
@@ -75,6 +76,27 @@ def run_together(numbers: pd.Series, expected: bool) -> list[pd.Series]:
             readings.append(times)
     most = max((times.count() for times in readings), default=0)
     return [times for times in readings if times.count() == most]
+
+
+def short(numbers: pd.Series) -> bool:
+    """Whether they could be dates of six digits, such as 150425 or 201504, which are ambiguous."""
+    if not 1e5 <= numbers.max() < 1e6 or (numbers % 1 > 0).any():
+        return False
+    digits = numbers.dropna().astype(int).astype("str").str.zfill(6)
+    return any(
+        pd.to_datetime(digits, format=spelling, errors="coerce").notna().mean() >= 0.9
+        for spelling in ("%y%m%d", "%d%m%y", "%m%d%y", "%Y%m")
+    )
+
+
+def is_serial(column: pd.Series) -> bool:
+    """Whether a column that is named as a date holds days since an origin, over a year or more."""
+    numbers = as_numbers(column) if re.search(NAMES_A_DAY, str(column.name)) else None
+    return (
+        numbers is not None
+        and bool(elapsed(numbers, None, True))
+        and np.ptp(numbers.dropna()) > 366
+    )
 
 
 def months_and_days(numbers: pd.Series, expected: bool) -> list[tuple[pd.Series, pd.Series]]:

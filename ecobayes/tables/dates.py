@@ -18,6 +18,7 @@ MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", 
 MONTH_NAME = "(?i)" + "|".join(MONTHS)
 DAY, MONTH, GAP = r"\d\d?(?:st|nd|rd|th)?", rf"(?:{'|'.join(MONTHS)})[a-z]*", r"[ ./\-]*"
 YEARLESS = rf"(?i)(?:{DAY}{GAP}{MONTH}|{MONTH}{GAP}{DAY}|\d\d?[/\-]\d\d?|\d\d?\.\d\d?\.)\.?"
+WORDED = rf"(?i)(?:{DAY}{GAP}{MONTH}{GAP}|{MONTH}{GAP}{DAY}[ ,./\-]+)(?:\d\d){{1,2}}"
 SEASON = r"^(\d{4}) ?[/\-–—_] ?(\d{4}|\d\d?)$"
 ADVICE = "Write dates as 2015-04-25, or convert them with pandas.to_datetime(..., format=)."
 
@@ -33,6 +34,7 @@ def is_dates(column: pd.Series, years: pd.Series | None = None, *, expected: boo
         return bool(
             date_numbers.run_together(stored, expected)
             or date_numbers.months_and_days(stored, expected)
+            or (expected and date_numbers.short(stored))
             or date_numbers.elapsed(stored, None if years is None else read_years(years), expected)
         )
     if pd.api.types.is_numeric_dtype(column):

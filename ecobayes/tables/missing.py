@@ -14,9 +14,10 @@ type Codes = list[Code] | dict[str, list[Code]] | None
 # The codes named for each column are in `attrs`, which a table hands to its columns and subsets.
 NAMED = "ecobayes.missing"
 NEGATIVE_CODES = (-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999)
-NEGATIVE_CODES += (-999999, -888, -8888, -777, -7777, -32767, -32768)  # type: ignore[assignment]
-USUAL_CODES = (*NEGATIVE_CODES, -9, -9.99, 999, 999.9, 999.99, 9999, 9999.9, 99999, 999999)
-RASTER_FILL = 1e36  # the edge of a 32-bit float, which marks the empty pixels of many maps
+NEGATIVE_CODES += (-999999, -888, -8888, -777, -7777, -6999, -7999, -32767, -32768)  # type: ignore[assignment]
+UNLIKELY_VALUES = (*NEGATIVE_CODES, 9999, 9999.9, 99999, 999999, 32767, 65535)
+USUAL_CODES = (*UNLIKELY_VALUES, -9, -9.99, 999, 999.9, 999.99)
+RASTER_FILL = 0.99e20  # and beyond, to the edge of a 32-bit float: the empty pixels of many maps
 
 
 def missing_codes(missing: Missing) -> Codes:
@@ -45,8 +46,10 @@ def blank(column: pd.Series, codes: list[Code]) -> pd.Series:
     else:
         return column
     for number in numbers:
-        # A 32-bit column holds -999.9 only roughly.
-        found = found | (held == number) | (held == float(np.float32(number)))
+        if abs(number) > RASTER_FILL:  # nobody types all its digits
+            found = found | np.isclose(held, number, rtol=0.01)
+        else:  # a 32-bit column holds -999.9 only roughly
+            found = found | (held == number) | (held == float(np.float32(number)))
     return column.mask(found) if found.any() else column
 
 
@@ -64,11 +67,14 @@ def suspects(column: pd.Series, numbers: pd.Series, codes: Iterable[float]) -> p
     """Where the column's numbers hold one of `codes`, far from their other values."""
     if named_for(column) == [] or not (codes := list(codes)):
         return pd.Series(False, index=numbers.index)
-    if named_for(column):  # whoever names one code may not know of a second
-        codes = [code for code in codes if code in NEGATIVE_CODES]
+    if any(isinstance(code, float) for code in named_for(column) or ()):
+        # Whoever names one code may not know of a second.
+        codes = [code for code in codes if code in UNLIKELY_VALUES]
     suspect = numbers.round(3).isin(codes) | (numbers.abs() > RASTER_FILL)
     if not suspect.any():
         return suspect
+    if numbers[~suspect].isna().all():  # as in one row to predict
+        return suspect & (numbers <= -999)
     low, high = numbers[~suspect].min(), numbers[~suspect].max()
     below = (numbers < low - (high - low) / 2) | (low >= 0)
     return suspect & ((numbers > high + (high - low)) | (below & (numbers < 0)))

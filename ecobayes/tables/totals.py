@@ -1,4 +1,4 @@
-"""Find the rows of a spreadsheet that only add up, or average, its other rows."""
+"""Find the rows of a spreadsheet that only add up, or describe, its other rows."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,15 @@ from ecobayes.tables import values
 
 TOTAL = r"(.*\W)?(grand|sub)?total(s|e|es|t)?(\W.*)?|sum(me|ma)?|somme|suma|gesamt|totaal"
 SUMMARY = rf"({TOTAL}|all( \w+)?|overall|combined|pooled|mean|average)\W*"
+STATISTICS = {
+    "median": pd.DataFrame.median,
+    r"s\.?d|st(andar)?d?\W*(dev(iation)?)?": pd.DataFrame.std,
+    r"s\.?e\.?m?|st(andar)?d?\W*err(or)?": pd.DataFrame.sem,
+    "var(iance)?": pd.DataFrame.var,
+    "min(imum)?": pd.DataFrame.min,
+    "max(imum)?": pd.DataFrame.max,
+    "n|count": pd.DataFrame.count,
+}
 MOST_CHECKED = 30
 
 type Mask = NDArray[np.bool_]
@@ -25,6 +34,19 @@ def without_totals(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
     labels = [column for _, column in words.items()]
     if table.index.dtype.kind == "O":
         labels.insert(0, table.index.to_series())
+    footer = np.logical_or.reduce(
+        [np.zeros(len(table), bool), *(_footer(table, c) for c in labels)]
+    )
+    found, notes = _totals(table[~footer], [column[~footer] for column in labels])
+    footer[~footer] = found
+    if not footer.any():
+        return table, notes
+    where = values.rows(pd.Series(footer, index=table.index))
+    detail = f"Left out {where} holding the total or mean of other rows, or the like."
+    return table[~footer], [Note("totals", True, detail)]
+
+
+def _totals(table: pd.DataFrame, labels: list[pd.Series]) -> tuple[Mask, list[Note]]:
     found, notes = np.zeros(len(table), bool), []
     for position, column in enumerate(labels):
         if not (named := _says(column, SUMMARY)).any():
@@ -37,13 +59,34 @@ def without_totals(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
                 "sum of the others, so it is in the fit. If it is a total, leave it out."
             )
             notes.append(Note("totals", False, detail))
-    if not found.any() and _ends_in_bare_sums(table, labels):
+    if not found.any() and _ends_in_sums(table):
         found[-1] = True
-    if not found.any():
-        return table, notes
-    where = values.rows(pd.Series(found, index=table.index))
-    detail = f"Left out {where} holding the total or mean of other rows."
-    return table[~found], [Note("totals", True, detail)]
+    return found, notes
+
+
+def _footer(table: pd.DataFrame, labels: pd.Series) -> Mask:
+    """The last rows, if they are labelled as statistics such as the SD and hold just that."""
+    last = labels.tail(MOST_CHECKED)
+    kinds = {pattern: _says(last, rf"({pattern})\W*") for pattern in STATISTICS}
+    statistic, found = np.any(list(kinds.values()), axis=0), np.zeros(len(table), bool)
+    block = np.logical_and.accumulate((statistic | _says(last, SUMMARY))[::-1])[::-1]
+    if block.sum() < 2:  # one row may be an animal called Max
+        return found
+    numbers = pd.DataFrame(_numbers(table))
+    body, rows = numbers[: -block.sum()], numbers[-len(last) :].to_numpy()
+    agreed = [
+        np.isclose(row, STATISTICS[pattern](body), rtol=0.1)[np.isfinite(row)].mean() >= 0.5
+        for pattern, named in kinds.items()
+        for row in rows[named & block & np.isfinite(rows).any(axis=1)]
+    ]
+    found[-len(last) :] = statistic & block & (2 * sum(agreed) > len(agreed))
+    return found
+
+
+def _numbers(table: pd.DataFrame) -> np.ndarray:
+    numbers = table.select_dtypes("number", "timedelta").astype(float).to_numpy()
+    spelt = table.select_dtypes(["object", "str"]).apply(pd.to_numeric, errors="coerce")
+    return np.column_stack([numbers, spelt.to_numpy(float)])
 
 
 def _says(column: pd.Series, pattern: str) -> Mask:
@@ -54,10 +97,7 @@ def _says(column: pd.Series, pattern: str) -> Mask:
 
 def _add_up(table: pd.DataFrame, named: Mask, labels: pd.Series) -> bool:
     """Whether nearly all the `named` rows summarise some of the rest."""
-    numbers = table.select_dtypes("number", "timedelta").astype(float).to_numpy()
-    spelt = table.select_dtypes(["object", "str"]).apply(pd.to_numeric, errors="coerce")
-    numbers = np.column_stack([numbers, spelt.to_numpy(float)])
-    agreed = []
+    numbers, agreed = _numbers(table), []
     for row in np.flatnonzero(named)[-MOST_CHECKED:]:
         summed = _says(labels.iloc[[row]], TOTAL)[0]
         parts = (numbers[part & ~named] for part in _parts(table, named, row))
@@ -90,9 +130,9 @@ def _summarises(row: np.ndarray, part: np.ndarray, or_mean: bool) -> bool:
     return bool(or_mean and checked.any() and close[checked].all())
 
 
-def _ends_in_bare_sums(table: pd.DataFrame, labels: list[pd.Series]) -> bool:
-    """Whether the last row has no label, and holds only the sums of two columns or more."""
-    if len(table) < 5 or any(pd.notna(column.iloc[-1]) for column in labels):
+def _ends_in_sums(table: pd.DataFrame) -> bool:
+    """Whether the last row, whatever its label, holds only the sums of two columns or more."""
+    if len(table) < 5:
         return False
     numbers = table.select_dtypes("number", "timedelta")
     last, sums = numbers.iloc[-1].astype(float), numbers.iloc[:-1].sum().astype(float)

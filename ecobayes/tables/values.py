@@ -24,12 +24,13 @@ MISSING_CODES = missing.USUAL_CODES
 NUMBER = r"[-+−]?[\d.,]*\d[.,]?(?:[eE][-+]?\d+)?"
 THOUSANDS = "[-+−]?[1-9]\\d{0,2}(?:[ \u00a0\u2009\u202f'’]\\d{3})+(?:[.,]\\d+)?"
 UNIT = (
-    "[ \u00a0\u202f]?(?:%|‰|[°º] ?[CFNSEW]?|(?:[kcmµμun]?[mgl]|m?L|ha|ft|in|mi|lbs?|oz|s|sec"
-    "|min|h|hrs?|days?|yrs?|years?|ppm|ppt|masl)[23²³]?(?:/\\w+)?\\.?)"
+    "[ \u00a0\u202f]?(?:%|‰|['\"′″]|[°º] ?[CFNSEW]?|(?:[kcmµμun]?[mgl]|m?L|t|ha|ft|in|mi|lbs?|oz|s"
+    "|sec|min|h|hrs?|days?|yrs?|years?|ppm|ppt|masl)[23²³]?(?:/\\w+| .+[-−⁻][123¹²³])*\\.?)"
 )
 SPREADSHEET_ERRORS = ["#ref!", "#value!", "#name?", "#div/0!", "#num!", "#null!"]
 # Full-width letters and digits, as East Asian keyboards type them, and marks that cannot be seen.
 LOOKALIKES = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x200B: None, 0xFEFF: None}
+MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)[ T]00:00:00(?:[+-]\d\d:\d\d)?")  # a date, held as a time
 R_INTEGER_NA = -(2**31)
 MOST_LABELS = 500_000
 
@@ -69,7 +70,8 @@ def is_numeric(column: pd.Series) -> bool:
 
 
 def _has_unit(written: pd.Series) -> pd.Series:
-    return written.str.fullmatch(f"(?:{NUMBER}|{THOUSANDS}){UNIT}|[$€£] ?{NUMBER}")
+    others = rf"[$€£] ?{NUMBER}|\d+\.\d+ ?[NSEW]|{NUMBER} ?± ?{NUMBER}"
+    return written.str.fullmatch(f"(?:{NUMBER}|{THOUSANDS}){UNIT}|{others}")
 
 
 def numbers(column: pd.Series, *, codes: Sequence[float] = MISSING_CODES) -> pd.Series:
@@ -84,7 +86,10 @@ def numbers(column: pd.Series, *, codes: Sequence[float] = MISSING_CODES) -> pd.
 def _refuse_codes(values: pd.Series, suspect: pd.Series, why: str) -> None:
     if suspect.any():
         codes = ", ".join(f"{float(code):.7g}" for code in values[suspect].unique())
-        advice = f"If that code means missing, pass missing=[{codes}]; if it is real, missing=[]."
+        advice = (
+            f"If that code means missing, make it NaN or build the model with missing=[{codes}]. "
+            f"If it is real, use missing=[], or missing={{{values.name!r}: []}} for this column."
+        )
         refuse(values, suspect, f"{why}. {advice}")
 
 
@@ -113,9 +118,16 @@ def _spelt(column: pd.Series) -> pd.Series:
         "or with thousands=',' if the comma separates thousands.",
     )
     first = written[unread].iloc[0]
+    if values.isna().all() and written.nunique() <= 2:
+        refuse(column, unread, "which is not a number. For two outcomes, make a column of 1 and 0.")
     is_amount = re.search(r"\d", first) and not first.startswith("#")
     advice = "leave the cell empty" if is_amount else f"pass missing=[{first!r}]"
-    refuse(column, unread, f"which is not a number. Correct it, or {advice}.")
+    refuse(
+        column,
+        unread,
+        f"which is not a number. Correct it, or {advice} if no value was recorded. If the column "
+        "holds classes, make it categorical (a factor).",
+    )
     return values
 
 
@@ -138,6 +150,8 @@ def label(value: Any) -> Label | None:
     # pandas reads NA as missing unless told not to, but misses it after a comma and a space.
     if written != value and written in ("NA", "N/A", "NaN"):
         return None
+    if midnight := MIDNIGHT.fullmatch(written):
+        return midnight[1]
     try:
         number = float(written)
     except ValueError:

@@ -94,6 +94,12 @@ build <- function(part) ecobayes$regression(part, x ~ f)
 stacked <- suppressWarnings(ecobayes$fit_many(list(all = plots), builder = build))
 stopifnot(stacked$name == "all", grepl("contrasts of its own", stacked$error))
 
+# A Windows file read without its encoding, and options given as named vectors.
+pond <- data.frame(k = c(0, 0, 2, 5, 3, 1), depth = c(3, 5, 0, 7, 4, 6), "caf\xe9", factor("\xb0"))
+names(pond)[3:4] <- c("notes", "temp \xb0C")
+model <- ecobayes$regression(k ~ depth, pond, family = poisson, missing = c(depth = 0), priors = c(depth = "normal(0, 1)"))
+stopifnot(nrow(model$table) == 5, model$priors$depth$user)
+
 # plot() draws on R's own device.
 pdf("plot.pdf", compress = FALSE)
 plot(fit)

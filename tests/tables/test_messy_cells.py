@@ -253,3 +253,90 @@ def test_row_labels_and_codes_outlast_saving(plots, tmp_path):
     fit = ecobayes.load(tmp_path / "fit.nc")
     assert fit.predict().index.tolist() == fit.summary("units")["unit"].tolist() == list("uvwxyz")
     assert len(fit.summary("difference", a="u", b="z")) == 1
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        {"Mean": "mean", "SD": "std"},
+        {"Average": "mean", "S.E.": "sem", "n": "count"},
+        {"Min": "min", "Max": "max", "Median": "median"},
+        {"Total": "sum", "n": "count"},
+        {"All sites combined": "sum"},
+        {"合計": "sum"},
+    ],
+)
+def test_a_footer_of_statistics_is_left_out(plots, footer):
+    body = plots[["y", "x"]].round(1)
+    rows = body.agg(list(footer.values())).round(2).assign(plot=list(footer))
+    table = pd.concat([body.assign(plot=[f"P{i}" for i in body.index]), rows], ignore_index=True)
+    assert len(without_totals(table)[0]) == 30
+
+
+def test_sites_that_are_named_like_statistics_stay(plots):
+    assert len(without_totals(plots.assign(aspect=np.repeat(["W", "SE", "N"], 10)))[0]) == 30
+
+
+@pytest.mark.parametrize(
+    ("code", "missing"), [(9999, ["ND"]), (9999, [-99]), (-6999, None), (65535, None), (1e20, None)]
+)
+def test_less_usual_codes_are_refused(plots, code, missing):
+    table = plots.assign(x=plots.x.mask(plots.index == 3, code))
+    with pytest.raises(DataError, match="far from its other values"):
+        ecobayes.regression(table, "y ~ x", missing=missing)
+
+
+@pytest.mark.parametrize("typed", [-3.4e38, -3.402823e38])
+def test_a_rasters_fill_need_not_be_typed_in_full(plots, typed):
+    table = plots.assign(x=plots.x.mask(plots.index == 3, np.finfo("float32").min))
+    assert len(ecobayes.regression(table, "y ~ x", missing=[typed]).table) == 29
+
+
+def test_a_lone_code_is_refused():
+    with pytest.raises(DataError, match="-9999"):
+        values.numbers(pd.Series([-9999], name="x"))
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (("40 kg ha-1", "80 kg ha-1", "120 kg ha-1"), "unit"),
+        (("45.5 N", "46.1 N", "47.0 N"), "unit"),
+        (("4.1 ± 0.2", "5.3 ± 0.1", "6 ± 1"), "unit"),
+        (("25-Apr-15", "3-May-15", "9-May-15"), "holds dates"),
+        (("April 25, 2015", "May 3, 2015", "May 9, 2015"), "holds dates"),
+        (("control", "10", "20"), "categorical"),
+    ],
+)
+def test_measurements_and_dates_do_not_become_factors(plots, cells, cause):
+    with pytest.raises(DataError, match=cause):
+        names(spelt(plots, *cells))
+
+
+def test_codes_seasons_and_logicals_with_a_gap(plots):
+    assert names(spelt(plots, "1E1", "1E2", "2E1")) == ["g[1E2]", "g[2E1]"]
+    assert names(plots.assign(g=[True, False, None] * 10)) == ["g"]
+    seasons = ecobayes.regression(
+        spelt(plots, "1998/99", "1999/00", "2001/02"), "y ~ as.numeric(g)"
+    )
+    assert set(seasons.table.g) == {1998, 1999, 2001}
+
+
+def test_dates_held_as_numbers_are_not_measurements(plots):
+    days = pd.date_range("2015-04-20", periods=30)
+    with pytest.raises(DataError, match="a date written as a number"):
+        names(plots.assign(date=days.strftime("%y%m%d").astype(int)), "y ~ date")
+    with pytest.raises(DataError, match="day of the year"):
+        names(plots.assign(lay_date=42119 + 364 * plots.g), "lay_date ~ x")
+
+
+def test_a_date_is_one_label_in_any_type():
+    day = pd.Timestamp("2020-05-01")
+    assert {values.label(v) for v in (day, day.date(), "2020-05-01", str(day))} == {"2020-05-01"}
+
+
+def test_trials_as_one_number_and_a_row_as_a_dict(plots):
+    assert set(ecobayes.rates(plots, successes="g", trials=20).response.known["trials"]) == {20}
+    with pytest.raises(DataError, match="not its values"):
+        ecobayes.regression(plots, "g ~ x", family="binomial", trials=plots.g + 1)
+    assert columns.as_frame({"x": 2, "f": "low"}).shape == (1, 2)

@@ -8,7 +8,7 @@ from ecobayes.models.rates import inputs, unpooled
 from ecobayes.models.rates.model import Rates
 from ecobayes.priors import POSITIVE, Prior, resolve
 from ecobayes.tables import covariates as coded
-from ecobayes.tables.columns import as_table
+from ecobayes.tables.columns import as_table, with_trials
 from ecobayes.tables.missing import Missing, missing_codes
 from ecobayes.tables.totals import without_totals
 from ecobayes.terms import identifiability
@@ -21,7 +21,7 @@ def rates(
     data: Any,
     *,
     successes: str | None = None,
-    trials: str | bool | None = None,
+    trials: str | float | None = None,
     unit: str | bool | None = None,
     groups: Iterable[str] | None = None,
     covariates: Iterable[str] | None = None,
@@ -32,7 +32,7 @@ def rates(
     """A rate for each unit, such as nest success by site, from successes out of trials.
 
     successes, trials: columns of counts. With no trials, each row is one trial, 0 or 1.
-        With trials, the successes may be proportions.
+        With trials, which may be one number, the successes may be proportions.
     unit: the column that names the units. Rows are summed when unit, groups and covariates all
         match. With no unit, each row is one.
     groups, covariates: columns that shift the mean rate, as group effects or as coefficients.
@@ -45,7 +45,8 @@ def rates(
     """
     choose("pooling", pooling, ("partial", "none", "complete"))
     table, totals = without_totals(as_table(data, missing=missing))
-    columns = inputs.find_columns(table, successes, trials, unit, groups, covariates)
+    table, counted = with_trials(table, trials)
+    columns = inputs.find_columns(table, successes, counted, unit, groups, covariates)
     units, notes = inputs.read(table, columns)
     within_limit(len(units), MOST_UNITS, "units", "If rows share a unit, name it with unit=.")
     arrays, levels = inputs.pack(units, columns)

@@ -11,7 +11,7 @@ from ecobayes.models.regression import checks, context, habits, inputs
 from ecobayes.models.regression.model import Regression
 from ecobayes.models.regression.priors import defaults
 from ecobayes.priors import resolve
-from ecobayes.tables.columns import as_table, named_column
+from ecobayes.tables.columns import as_table, named_column, with_trials
 from ecobayes.tables.missing import Missing, missing_codes
 from ecobayes.tables.totals import without_totals
 from ecobayes.terms import identifiability
@@ -73,8 +73,7 @@ def regression(
     formulas = {"mean": parsed} | {k: parse_one_sided(text, k) for k, text in written.items()}
     within_limit(len(table), MOST_ROWS, "rows", "Sum or average rows that are alike.")
     table, totals = without_totals(table)
-    if trials is not None and not isinstance(trials, str):
-        table, trials = table.assign(**{(name := f"{trials:g} trials"): trials}), name
+    table, trials = with_trials(table, trials)
     known = {
         argument: f"`{named_column(table, column, argument)}`"
         for argument, column in (("trials", trials), ("se", se))
