@@ -92,11 +92,9 @@ def short(numbers: pd.Series) -> bool:
 def is_serial(column: pd.Series) -> bool:
     """Whether a column that is named as a date holds days since an origin, over a year or more."""
     numbers = as_numbers(column) if re.search(NAMES_A_DAY, str(column.name)) else None
-    return (
-        numbers is not None
-        and bool(elapsed(numbers, None, True))
-        and np.ptp(numbers.dropna()) > 366
-    )
+    if numbers is None or numbers.max() - numbers.min() <= 366:
+        return False
+    return bool(elapsed(numbers, None, expected=True))
 
 
 def months_and_days(numbers: pd.Series, expected: bool) -> list[tuple[pd.Series, pd.Series]]:

@@ -34,9 +34,9 @@ def without_totals(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
     labels = [column for _, column in words.items()]
     if table.index.dtype.kind == "O":
         labels.insert(0, table.index.to_series())
-    footer = np.logical_or.reduce(
-        [np.zeros(len(table), bool), *(_footer(table, c) for c in labels)]
-    )
+    footer = np.zeros(len(table), bool)
+    for column in labels:
+        footer |= _footer(table, column)
     found, notes = _totals(table[~footer], [column[~footer] for column in labels])
     footer[~footer] = found
     if not footer.any():

@@ -60,6 +60,10 @@ class Block:
     special: Mapping[int, Special] = field(default_factory=dict)
     process: Process | None = None  # in place of parents
 
+    @property
+    def kind(self) -> int:
+        return self.process.kind if self.process else 0
+
 
 @dataclass(frozen=True)
 class Form:

@@ -21,6 +21,7 @@ from ecobayes.sampling.coordinates.elimination import Elimination
 from ecobayes.sampling.coordinates.layout import Layout
 from ecobayes.sampling.likelihood import Likelihood
 from ecobayes.sampling.target import Callback, ImpossibleError
+from ecobayes.terms.form import MATERN
 from ecobayes.terms.predictor import Predictor
 
 KERNEL = "ecobayes.sampling.coordinates.kernel"
@@ -49,7 +50,7 @@ class Hierarchy(Callback):
         start: Sequence[Array] | None = None,
     ) -> None:
         self.layout = layout = Layout(predictors, priors, likelihood.parameters)
-        self._inputs = layout.inputs() | {"mixing": np.eye(layout.sampled)}
+        self._inputs: dict[str, Any] = layout.inputs() | {"mixing": np.eye(layout.sampled)}
         self._inputs |= {"rival_sd": -1, "rival_noise": -1, "rival_logit": [0.0]}
         self._priors = list(layout.scalars.values())
         self._values = np.array([prior.landmark(0.4) for prior in self._priors], float)
@@ -191,9 +192,11 @@ class Hierarchy(Callback):
     def _bind(self, spreads: Array, final: bool = False) -> None:
         """Centre the sampler's scale on the scalars' values, and hand the kernel its numbers."""
         layout = self.layout
-        levels = {b.sd[0][0]: b.size for b in layout.blocks.values() if b.sd and final}
-        if self._inputs["rival_sd"] >= 0:  # its scale is a logarithm throughout
-            del levels[list(layout.scalars)[self._inputs["rival_sd"]]]
+        # A field's SD lies on a straight ridge with its range, as long as both are logarithms.
+        kneed = [b for b in layout.blocks.values() if b.sd and b.kind != MATERN and final]
+        levels = {block.sd[0][0]: block.size for block in kneed}
+        if (rival := self._inputs["rival_sd"]) >= 0:
+            del levels[list(layout.scalars)[rival]]
         rows = [
             scalars.row(
                 p, value, spread, scalars.knee(p, value, levels[n]) if n in levels else None

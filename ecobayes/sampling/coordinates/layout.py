@@ -46,7 +46,7 @@ class Layout:
         largest = max((b.size for b in found.values() if b.codes is not None), default=0)
 
         def tier(block: Block) -> int:
-            if _serial(block):
+            if block.kind == SERIAL:
                 return 2
             if block.codes is None or block.size <= MOST_ROTATED:
                 return 0 if block.sd else 1
@@ -142,7 +142,7 @@ class Layout:
             parents.append([(self.spans[term, i].start, product(factors)) for i, factors in own])
         processes = [self.blocks[key].process for key in self.stages]
         # A series can take the noise's place, and then the blocks before it gain nothing.
-        series = [k for k, key in enumerate(self.stages) if _serial(self.blocks[key])]
+        series = [k for k, key in enumerate(self.stages) if self.blocks[key].kind == SERIAL]
         return {
             "processes": [(p.kind, names.index(p.scalar)) if p else (0, 0) for p in processes],
             "process_at": np.concatenate(
@@ -212,10 +212,6 @@ class Layout:
             blocks = [effects[:, self.spans[i, j]] for j in range(len(form.blocks))]
             reported |= form.report(named, blocks)
         return reported
-
-
-def _serial(block: Block) -> bool:
-    return block.process is not None and block.process.kind == SERIAL
 
 
 def _distinct(design: Array) -> tuple[Array, Array] | None:
