@@ -99,12 +99,17 @@ class Averaged:
         average = self.spread.average(mean, linear, [values[rows] for values in self.slopes])
         return average if self.where.all() else np.where(self.where[rows], average, mean(linear))
 
+    def variance(self, rows: Any) -> Array:
+        """Of what new groups would add."""
+        pairs = zip(self.fitted, self.slopes, strict=True)
+        each = [population_variance(term, self.lookup, values[rows]) for term, values in pairs]
+        return np.sum(each, axis=0).clip(0) * self.where[rows]
+
     def scattered(self, linear: Array, rows: Any) -> Array:
         """With each row in a new group of its own."""
-        for term, values in zip(self.fitted, self.slopes, strict=True):
-            sd = np.sqrt(population_variance(term, self.lookup, values[rows]).clip(0))
-            linear = linear + sd * self.where[rows] * self.rng.standard_normal(linear.shape)
-        return linear
+        if not self.fitted:
+            return linear
+        return linear + np.sqrt(self.variance(rows)) * self.rng.standard_normal(linear.shape)
 
 
 class AveragedPrediction:

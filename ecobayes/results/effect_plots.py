@@ -159,7 +159,8 @@ def _panel(
     else:
         drawing.number_ticks(ax, x)
     ax.set_xlabel(drawing.literal(name or ""))
-    drawing.caption(ax, margins.held([name, by]))
+    moved = y is not None and y is not margins.observed and not margins.bounded
+    drawing.caption(ax, margins.held([name, by]) + "; data scaled to that offset" * moved)
     if by is not None:
         drawing.legend(ax, by)
 
@@ -227,10 +228,10 @@ def contrasts_figure(
         part = next(name for name, margins in parts.items() if margins.names)
     margins = means.chosen(parts, part, of, by, at)
     if of is None:
-        of, *partners = [*interacting(margins, margins.terms), margins.names[:1]][0]
-        by = partners[:1] if by is None and at is None else by
+        first, *partners = [*interacting(margins, margins.terms), margins.names[:1]][0]
+        by, of = partners[:1] if by is None and at is None else by, first
     of = means.listed(of)
-    table = means.contrasts(parts, fit, 0.95, of, by, at, against, scale, part)
+    table = means.compare(margins, fit, of, by, at, against, scale).table(0.95)
     shown, measure = list(table.columns[: table.columns.get_loc("level")]), table["scale"][0]
     sign = " / " if measure.endswith("ratio") else " − "
     labels = [
@@ -238,16 +239,18 @@ def contrasts_figure(
         for level, other in zip(table["level"], table["against"], strict=True)
     ]
     if shown:
-        within = _joined(table, shown)
-        labels = [f"{where}: {label}" for where, label in zip(within, labels, strict=True)]
-    height = 1.6 + 0.24 * min(len(table), drawing.MOST_LABELS)
+        places = _joined(table, shown)
+        labels = [f"{where}: {label}" for where, label in zip(places, labels, strict=True)]
+    height = 1.8 + 0.24 * min(len(table), drawing.MOST_LABELS)
     figure, (ax,) = drawing.panels(ax=ax, size=(6.5, height))
     table["mean"] = table["median"]
     if len(table) > drawing.MOST_LABELS:
         drawing.ranked(ax, table, labels, "Contrast")
     else:
         drawing.forest(ax, table[::-1], labels[::-1])
-        ax.set_ylabel(drawing.literal(", ".join([*(n for n in shown if n != "effect"), of[-1]])))
+    within = [name for name in shown if name != "effect"]
+    heading = " by ".join([" and ".join(of), *[", ".join(within)] * bool(within)])
+    ax.set_title(drawing.literal(heading), loc="left", fontsize="medium")
     ax.axvline(measure.endswith("ratio"), color=drawing.DATA, linewidth=0.8, linestyle=":")
     if measure.endswith("ratio"):
         drawing.log_ticks(ax)

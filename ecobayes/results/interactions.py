@@ -102,19 +102,20 @@ def _by_level(margins: Margins, fit: Any, name: str, by: Sequence[str]) -> list[
     lines = pd.DataFrame({column: labels.iloc[:, i].map(_spelt) for i, column in enumerate(by)})
     amounts = np.array([short(_amount(margins, d)) if _known(d) else "-" for d in draws.T])
     if not factor:
-        heading = f"By {within}: the {scale} in {margins.outcome} {_step(margins, name)}"
+        heading = f"By {within}: the effect on {margins.outcome} {_step(margins, name)}"
         return [table(heading, [lines, pd.Series(amounts, name=scale)])]
     rows = margins.crossed({column: margins.levels(column) for column in [*by, name]})
     expected = margins.draws(fit, rows).expected()
     levels, tables = margins.levels(name), []
     held = margins.held([*by, name])
+    centre = margins.label if margins.bounded else f"mean {margins.outcome}"
     for (level, against), part in labels.groupby(["level", "against"], sort=False):
         columns = [lines.loc[part.index].reset_index(drop=True)]
         for side in (level, against):
             own = expected[:, levels.index(side) :: len(levels)].T
             cells = [short(effects.amount(d)) if _known(d) else "-" for d in own]
             columns.append(pd.Series(cells, name=f"{name} {_spelt(side)}"))
-        heading = f"By {within}: {margins.label}{f', {held}' * bool(held)}"
+        heading = f"By {within}: {centre}{f' ({held})' * bool(held)}"
         tables.append(table(heading, [*columns, pd.Series(amounts[part.index], name=scale)]))
     return tables
 

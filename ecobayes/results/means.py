@@ -100,8 +100,9 @@ def means(
         margins.warn_beyond(rows)
     expected = margins.draws(fit, rows).expected()
     table = pd.concat([_plain(rows, RESULTS), intervals(expected, prob)], axis=1)
-    if by is not None:
-        _say_if_missing(table, "mean")
+    if by is None:  # the combinations that cannot be estimated were not asked for
+        return table.dropna(subset="mean", ignore_index=True)
+    _say_if_missing(table, "mean")
     return table
 
 

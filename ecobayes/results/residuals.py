@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ecobayes.families.links import LINKS
 from ecobayes.families.response import Response
 from ecobayes.maths import Array
 from ecobayes.results.averaging import Averaged, AveragedPrediction, by_row
@@ -35,13 +36,27 @@ def table(
     prediction, parts = AveragedPrediction(plain, average, {}), []
     for rows in blocks(size, len(plain)):
         y, (eta, arguments) = response.y[rows], prediction.scattered(rows)
-        logs = np.zeros(eta.shape) if alone else response.family.logp(y, eta, **arguments)
+        if alone:
+            logs = _rough_logs(plain, rows, average.variance(rows))
+        else:
+            logs = response.family.logp(y, eta, **arguments)
         quantile = _quantiles(y, response.family.draw(rng, eta, **arguments), logs, rng)
         parts.append(np.column_stack([prediction.expected(rows).mean(axis=0), quantile]))
     fitted, quantile = np.vstack(parts).T
     with np.errstate(invalid="ignore"):
         residual = response.y / response.known.get("trials", 1) - fitted
     return pd.DataFrame({"fitted": fitted, "residual": residual, "quantile": quantile})
+
+
+def _rough_logs(draws: Prediction, rows: slice, variance: Array) -> Array:
+    """The log likelihood with an effect of this variance integrated out, as if it were normal."""
+    response = draws.response.take(rows)
+    seen = LINKS[response.link].forward(response.rough_means())
+    information = response.family.information(
+        response.family.relink(seen, response.link), **draws.arguments(rows)
+    )
+    total = variance + 1 / information.clip(1e-12)
+    return -((seen - draws.linear(rows)) ** 2 / total + np.log(total)) / 2
 
 
 def _quantiles(y: Array, simulated: Array, logs: Array, rng: np.random.Generator) -> Array:

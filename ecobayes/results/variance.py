@@ -26,13 +26,15 @@ def table(
     rng, size = fit.rng(), len(response.y)
     draws, rows = lookup(fit, DRAWS), rng.permutation(size)[:MOST_ROWS]
     steady = Predictor([predictor.fixed, *predictor.smooths], np.zeros(size))
-    explained = steady.draws(draws, rng)(rows).var(axis=1, ddof=1)
+    explained = _over_rows(steady.draws(draws, rng)(rows))
     random = {
         term.name: population_variance(term, draws, values[rows]).mean(axis=1)
         for term, values in zip(
             predictor.random, slope_columns(predictor.random, size), strict=True
         )
     }
+    # A field much wider than the study area has an SD that says little of the area.
+    random |= {field.name: _over_rows(field.draws(draws, rng)(rows)) for field in predictor.fields}
     parameters = Prediction(predictor, response, draws, rng, others).parameters(rows)
     noise = _noise(response, response.take(rows).arguments(parameters))
     noise = np.broadcast_to(noise, (len(explained), np.shape(noise)[-1])).mean(axis=1)
@@ -48,6 +50,10 @@ def table(
         shares |= {f"icc[{name}]": own / (groups + noise) for name, own in random.items()}
     result = intervals(np.column_stack(list(shares.values())), prob)
     return pd.concat([pd.DataFrame({"parameter": list(shares)}), result], axis=1)
+
+
+def _over_rows(draws: Array) -> Array:
+    return (draws - draws[:, :1]).var(axis=1, ddof=1)
 
 
 def _noise(response: Response, arguments: Mapping[str, Array]) -> Array:
