@@ -1,49 +1,49 @@
-"""AR(1) series with gaps: a value is correlated rho ** gap with the one before it."""
+"""AR(1) series with gaps: a value is correlated rho ** gap with the one before it.
 
-from collections.abc import Callable
+Series lie along the last axis, and `rho` broadcasts against them.
+"""
 
 import numpy as np
 
-from ecobayes.maths import Array
+from ecobayes.maths import Array, Tensor, maths
 
-# Longer gaps count as this long, which bounds the number of terms in `table`.
+# Longer gaps count as this long, which bounds the work of summing over them.
 LONGEST_GAP = 20
 
 
 def gaps(times: Array) -> Array:
     """Whole steps between sorted times, where a step is the usual spacing."""
     spacing = np.diff(times)
-    return np.clip(np.round(spacing / np.median(spacing)), 1, LONGEST_GAP)
+    return np.clip(np.round(spacing / np.median(spacing)), 1, LONGEST_GAP).astype(int)
 
 
-def table(product: Callable[[Array, Array], Array], steps: Array) -> Array:
-    """Terms that `linear.autoregressive` weighs to give a whitened cross-product for any rho.
-
-    `product(i, j)` sums, over the pairs of rows given, left[i] times right[j].
-    """
-    earlier = [np.flatnonzero(steps == step) for step in np.unique(steps)]
-    first, all_earlier = np.zeros(1, int), np.arange(len(steps))
-    return np.stack([
-        product(first, first) - product(all_earlier, all_earlier),
-        *(product(i, i) + product(i + 1, i + 1) for i in earlier),
-        *(-product(i, i + 1) - product(i + 1, i) for i in earlier),
-    ])  # fmt: skip
+def carried(rho: Tensor, steps: Array) -> tuple[Tensor, Tensor]:
+    """The share that each value keeps of the one before, and the relative SD of the rest."""
+    distinct, which = np.unique(np.r_[1, steps], return_inverse=True)
+    share = (rho**distinct)[..., which] * (np.arange(len(which)) > 0)
+    return share, (1 - share**2) ** 0.5
 
 
-def draw(rng: np.random.Generator, rho: Array, steps: Array) -> Array:
-    """One series of unit variance for each value of rho."""
-    series = rng.standard_normal((len(steps) + 1, len(rho)))
-    for i, step in enumerate(steps):
-        carried = rho**step
-        series[i + 1] = carried * series[i] + np.sqrt(1 - carried**2) * series[i + 1]
-    return series.T
+def lagged(series: Tensor, lag: int = 1) -> Tensor:
+    m = maths(series)
+    return m.concatenate([m.zeros_like(series[..., :lag]), series[..., :-lag]], axis=-1)
 
 
-def given_the_rest(residuals: Array, rho: Array, steps: Array) -> tuple[Array, Array]:
-    """The mean and relative SD of each (sample, row) residual, given all the others."""
-    carried = np.pad(rho[:, None] ** steps, ((0, 0), (1, 1)))
-    before, after = carried[:, :-1], carried[:, 1:]
-    padded = np.pad(residuals, ((0, 0), (1, 1)))
-    precision = 1 / (1 - before**2) + after**2 / (1 - after**2)
-    pull = before / (1 - before**2) * padded[:, :-2] + after / (1 - after**2) * padded[:, 2:]
-    return pull / precision, precision**-0.5
+def from_innovations(innovations: Tensor, rho: Tensor, steps: Array) -> Tensor:
+    """The series that has these standardised innovations, summed over lags that double."""
+    share, rest = carried(rho, steps)
+    series = rest * innovations
+    for lag in 2 ** np.arange(len(steps).bit_length()):
+        series, share = series + share * lagged(series, lag), share * lagged(share, lag)
+    return series
+
+
+def position(times: Array) -> Array:
+    return np.r_[0, gaps(times).cumsum()]
+
+
+def between(before: Array, after: Array, to_before: Array, to_after: Array) -> tuple[Array, Array]:
+    """The mean and relative SD of a value, given its neighbours and its correlation with each."""
+    left, right = 1 / (1 - to_before**2), 1 / (1 - to_after**2)
+    precision = left + right - 1
+    return (to_before * left * before + to_after * right * after) / precision, precision**-0.5

@@ -1,48 +1,60 @@
 """How well the model suits the data."""
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import numpy as np
+import xarray as xr
 
+from ecobayes.families.response import Response
 from ecobayes.maths import Array
-from ecobayes.messages import Note, count
-from ecobayes.models.changepoint import wording
-from ecobayes.models.changepoint.records import Records
-from ecobayes.results.summaries import pooled
-
-if TYPE_CHECKING:
-    from ecobayes.results.fit import Fit
+from ecobayes.messages import DataError, Note, count
+from ecobayes.models.changepoint import shapes, wording
+from ecobayes.models.changepoint.draws import Draws
+from ecobayes.models.changepoint.records import Records, means_by
+from ecobayes.results import checks
 
 FAR = 5  # robust SDs from the fit
 FEW_SITES = 5
+OVERSHOOT = 2.5  # times the largest count
 
 
-def notes(records: Records, fit: "Fit") -> list[Note]:
-    fitted = np.asarray(fit["conclusions/fitted"])
-    residuals = records.response - records.family.mean(fitted)
-    found = []
+def refuse_site_breaks(odds: dict[str, float]) -> None:
+    if (total := sum(odds[shape] for shape in shapes.WITH_BREAK)) < shapes.SUPPORTED:
+        raise DataError(
+            "site_changepoints=True needs a clear break, and these data do not establish one even "
+            f"with all sites together (its probability is {wording.chance(total)}). They cannot "
+            "say how its date varies, so leave that option out."
+        )
+
+
+def notes(records: Records, fit: xr.DataTree) -> list[Note]:
+    fitted, draws = np.asarray(fit["conclusions/fitted"]), Draws.of(fit, records)
+    expected, found = records.family.mean(fitted), []
+    residuals = records.response - expected
+    if records.censored:
+        residuals = expected.clip(*records.ends) - expected
     if records.family.counts:
-        dispersion = np.median(pooled(fit, "dispersion")) if records.family.parameters else np.inf
-        expected = np.exp(fitted)
-        pearson = residuals / np.sqrt(expected + expected**2 / dispersion)
-        found += [] if records.family.parameters else [_overdispersion(pearson)]
+        dispersion = np.median(draws["dispersion"]) if records.family.parameters else np.inf
+        found += [] if records.family.parameters else [_overdispersion(draws)]
+        found += _overshoot(draws.thinned(200))
         # Counts are skewed, and their square roots much less so.
         roots = np.sqrt(records.response + 0.375) - np.sqrt(expected + 0.375)
         residuals = 2 * roots / np.sqrt(1 + expected / dispersion)
-    found.append(_outliers(records, residuals))
+    found += [_outliers(records, residuals), *_set_aside(records, fit)]
     if records.network and records.sites < FEW_SITES:
         detail = (
             f"With {records.sites} sites, the data say little about how sites differ, so intervals "
             "for the average site are wider than those for each site."
         )
         found.append(Note("few sites", False, detail))
-    if records.network and not records.year_effect and len(records.years) < len(records.time):
+    shared = records.network and len(records.years) < len(records.time)
+    if shared and not (records.year_effect or records.spec["gradient"]):
         detail = (
             "There is no year effect. If the sites share good and bad years, the intervals are too "
             "narrow and a break looks more certain than it is."
         )
         found.append(Note("shared years", False, detail))
-    return found + (_missed_break(records, fit) if records.has_break else [])
+    return found
 
 
 def _outliers(records: Records, residuals: Array) -> Note:
@@ -54,37 +66,50 @@ def _outliers(records: Records, residuals: Array) -> Note:
 
     def describe(row: int) -> str:
         site = f" at {records.spec['sites'][records.site[row]]}" if records.network else ""
-        return f"{records.response[row]:.6g}{site} in {wording.moment(records, records.time[row])}"
+        when = f"{'in' if records.in_years else 'at'} {wording.moment(records, records.time[row])}"
+        return f"{records.response[row]:.6g}{site} {when}"
 
     worst = "; ".join(map(describe, far[np.argsort(-abs(residuals[far]))][:3]))
     advice = {
         "gaussian": "Check them, or use family='student_t', which gives them less weight.",
         "student_t": "The Student-t gives them little weight.",
-    }.get(records.spec["family"], "Check them.")
+    }.get("" if records.censored else records.spec["family"], "Check them.")
     detail = f"{count(far.size, 'outlier')} far from the fit (worst: {worst}). {advice}"
     return Note("outliers", False, detail)
 
 
-def _overdispersion(pearson: Array) -> Note:
-    ratio = float(np.mean(pearson**2))
-    ok = ratio <= max(1.2, 1 + 3 * np.sqrt(2 / len(pearson)))
-    detail = f"The counts vary {ratio:.1f} times as much as a Poisson allows."
-    advice = " The intervals are too narrow: use family='negative_binomial'."
-    return Note("overdispersion", bool(ok), detail + ("" if ok else advice))
-
-
-def _missed_break(records: Records, fit: "Fit") -> list[Note]:
-    """Where NUTS moves the break, all its chains could stay on one of two peaks."""
-    if records.spec["site_changepoints"] or not records.network:
+def _set_aside(records: Records, fit: xr.DataTree) -> list[Note]:
+    if "set_aside" not in fit["conclusions"] or not fit["conclusions/set_aside"].any():
         return []
-    breaks = pooled(fit, "changepoint")
-    times, shares = (np.asarray(fit[f"conclusions/scan_{name}"]) for name in ("time", "share"))
-    margin = np.ptp(records.times) / 20
-    missed = shares * ((times < breaks.min() - margin) | (times > breaks.max() + margin))
-    if missed.sum() < 0.1:
-        return []
+    times = records.time[np.asarray(fit["conclusions/set_aside"]) > 0]
+    named = list(dict.fromkeys(wording.moment(records, time) for time in np.unique(times)))
     detail = (
-        f"A break near {wording.moment(records, times[missed.argmax()])} is plausible too, but the "
-        "draws never go there. Fit again with a prior on 'changepoint' around it, and compare."
+        f"The values at {' and '.join(named[:2])} lie far from their neighbours. So few cannot "
+        "establish a break, so they were set aside while the shapes were weighed. They are still "
+        "in summary() and the figures."
     )
-    return [Note("second break", False, detail)]
+    return [Note("set aside", False, detail)]
+
+
+def _overdispersion(draws: Draws) -> Note:
+    records = draws.records
+    eta = draws.thinned(checks.replicates(len(records.time))).at(records.rows)
+    response = Response("poisson", "log", records.response)
+    seen, expected, _ = checks.replicate(response, eta, {}, np.random.default_rng(0))
+    return checks.overdispersion(seen, expected, "Use family='negative_binomial'.")
+
+
+def _overshoot(draws: Draws) -> list[Note]:
+    """Counts that rise fast and then slow down leave a log-linear curve far above them."""
+    records, usual = draws.records, np.zeros(len(draws.records.time), bool)
+    curve = np.median(draws.at(replace(records.rows, in_its_year=usual)), axis=0)
+    expected, seen = (means_by(records.year, each) for each in (np.exp(curve), records.response))
+    if expected.max() <= OVERSHOOT * seen.max():
+        return []
+    worst = expected.argmax()
+    detail = (
+        f"The curve expects {expected[worst]:,.0f} at {records.years[worst]}, where "
+        f"{seen[worst]:,.0f} were counted, so its shape does not suit these counts. See "
+        "summary('shapes'), or fit only the years since the species arrived."
+    )
+    return [Note("curve", False, detail)]

@@ -1,91 +1,36 @@
-"""Named draws of every parameter and effect, and the linear predictor that they give."""
+"""Draws of every parameter and effect, and the curves and trends that they give."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from ecobayes.maths import Array, Tensor, maths
-from ecobayes.models.changepoint import mean
-from ecobayes.models.changepoint.records import Records
-from ecobayes.results.summaries import pooled, shown
+from ecobayes.maths import Array
+from ecobayes.models.changepoint import effects, shapes
+from ecobayes.models.changepoint.records import Records, Rows, means_by, within
+from ecobayes.names import shown
+from ecobayes.results.summaries import pooled
+from ecobayes.terms.term import AtRows
 
-EFFECTS = {
-    "site_baseline": "site",
-    "site_trend": "site",
-    "site_changepoint": "site",
-    "year_effect": "year",
-}
-
-
-def named(records: Records, results: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """The graph's results under the names that users see, in the user's units."""
-    effects, names = results["effects"], records.trend_names(records.shape) + records.fixed_names
-    values = {name: effects[..., j] for j, name in enumerate(names) if name}
-    values["baseline"] = values["baseline"] + records.offset
-    if records.has_break:
-        values["changepoint"] = _reported(records, results["break"])
-    if records.year_effect:
-        values["year_effect"] = effects[..., len(names) : len(names) + len(records.years)]
-    if records.network:
-        values["site_baseline"] = effects[..., -2 * records.sites : -records.sites]
-        values["site_trend"] = effects[..., -records.sites :]
-        values[records.site_trend_sd] = results["site_trend_sd"]
-    if "site_shift" in results:
-        breaks = results["break"][..., None] + results["site_shift"]
-        values["site_changepoint"] = _reported(records, breaks)
-    return dict(results) | values
-
-
-def _reported(records: Records, breaks: Tensor) -> Tensor:
-    """A step is dated by the first time that is mostly at the new level."""
-    if records.shape != "step":
-        return breaks
-    m, times = maths(breaks), np.r_[records.times, 2 * records.times[-1] - records.times[-2]]
-    return m.take(times, m.searchsorted((times[:-1] + times[1:]) / 2, breaks))
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Where to evaluate the model. A site or year of -1 is the average one."""
-
-    time: Array
-    site: Array
-    year: Array
-    fixed: Array
-    slope_covariates: Array
-
-    def __getitem__(self, part: Any) -> Self:
-        return replace(self, **{f.name: getattr(self, f.name)[part] for f in fields(self)})
-
-
-def own_rows(records: Records) -> Rows:
-    return Rows(records.time, records.site, records.year, records.fixed, records.slope_covariates)
-
-
-def trend_rows(records: Records, time: Array, site: Array | int = -1) -> Rows:
-    """Sites in an average year, each at its own mean covariates."""
-    site = np.broadcast_to(site, time.shape)
-    fixed, slopes = (
-        np.vstack([records.site_means(coded), np.eye(1, coded.shape[1]) * has_baseline])[site]
-        for coded, has_baseline in ((records.fixed, 1), (records.slope_covariates, 0))
-    )
-    return Rows(time, site, np.full(time.shape, -1), fixed, slopes)
+TREND_TIMES = 200
 
 
 @dataclass(frozen=True)
 class Draws:
-    """Parameters as (sample,) arrays and effects as (sample, group) arrays."""
+    """Parameters as (sample,) arrays and effects as (sample, level) arrays."""
 
     records: Records
     values: Mapping[str, Array]
 
     @classmethod
-    def of(cls, fit: Mapping[str, Any], records: Records) -> Self:
+    def of(cls, fit: Any, records: Records) -> Self:
         groups = [fit[name] for name in ("posterior", "group_effects") if name in fit]
         names = [shown(name) for group in groups for name in group.data_vars]
-        return cls(records, {name: pooled(fit, name) for name in names})
+        values = {name: pooled(fit, name) for name in names}
+        if records.site_breaks:
+            values["site_shift"] = values["site_changepoint"] - values["changepoint"][:, None]
+        return cls(records, values)
 
     def __getitem__(self, name: str) -> Array:
         return self.values[name]
@@ -97,40 +42,117 @@ class Draws:
         step = -(-len(self) // most)
         return replace(self, values={name: value[::step] for name, value in self.values.items()})
 
-    def family_parameters(self) -> dict[str, Array]:
-        return {name: self[name][:, None] for name in self.records.family.parameters}
-
-    def effect(self, name: str, codes: Array, average: Any = 0.0) -> Any:
-        """(sample, row) effects of the groups given."""
+    def effect(self, name: str, codes: Array) -> Any:
+        """(sample, row) effects of known levels. Zero for code -1, or with no such effect."""
         if name not in self.values or (codes < 0).all():
-            return average
-        taken = self[name].take(codes, axis=1)
-        return np.where(codes < 0, average, taken) if (codes < 0).any() else taken
+            return 0.0
+        return self[name].take(codes, axis=1) * (codes >= 0)
 
-    def coefficients(self, rows: Rows) -> list[Array]:
-        """The shape's coefficients in each row, as slope covariates shift them."""
-        values = [self[name][:, None] for name in mean.SHAPES[self.records.shape]]
-        if self.records.slope_names:
-            values[-1] = values[-1] + self._sum(self.records.slope_names, rows.slope_covariates)
-        return values
+    def combined(self, names: list[str], coded: Array) -> Any:
+        return np.column_stack([self[name] for name in names]) @ coded.T if names else 0.0
 
     def level(self, rows: Rows) -> Array:
-        fixed = self._sum(self.records.fixed_names, rows.fixed)
-        return fixed + self.effect("site_baseline", rows.site)
+        """The baseline at each row's covariates, site and group."""
+        level = self.combined(self.records.fixed_names, rows.fixed)
+        for name in self.records.spec["site_covariates"]:
+            column = rows.fixed[:, self.records.fixed_names.index(name)]
+            level += self.effect(f"site_effect:{name}", rows.site) * column
+        return (
+            level
+            + self.effect("site_baseline", rows.site)
+            + self.effect("group_baseline", rows.group)
+        )
+
+    def linear(self, rows: Rows, rng: np.random.Generator | None = None) -> AtRows:
+        """The linear predictor at any part of the rows. Each new site or year is drawn once."""
+        records, rng = self.records, rng or np.random.default_rng(0)
+        terms = effects.terms(records, rows).items()
+        drawn = {name: t.draws(self.__getitem__, rng) for name, t in terms if (t.codes >= 0).any()}
+
+        def at(part: Any) -> Array:
+            here, effect = rows[part], {name: term(part) for name, term in drawn.items()}
+            # The margin keeps a site's step at its date, whatever the rounding of this sum.
+            shift = effect.pop("site_shift", 1e-9) - 1e-9
+            breaks = [self[name][:, None] + shift for name in records.breaks]
+            columns = shapes.basis(records.shape, here.time, breaks, records.first)
+            mean = self.combined(records.fixed_names, here.fixed) + 0 * here.time
+            for name, column in zip(records.coefficients, columns, strict=True):
+                mean += self[name][:, None] * column
+            followed = columns[-1] if records.covariates_follow else here.time - records.first
+            mean += self.combined(records.slope_names, here.slope_covariates) * followed
+            if records.sites_follow and "site_trend" in effect:
+                effect["site_trend"] *= columns[-1]
+            return sum(effect.values(), mean)
+
+        return at
 
     def at(self, rows: Rows) -> Array:
         """The (sample, row) linear predictor."""
-        records = self.records
-        origin = self["changepoint"][:, None] if records.has_break else records.first
-        change = mean.trend(
-            records.shape,
-            rows.time,
-            self.effect("site_changepoint", rows.site, origin),
-            self.coefficients(rows),
-            site_trend=self.effect("site_trend", rows.site),
-            site_origin=None if records.after_break else records.first,
-        )
-        return self.level(rows) + change + self.effect("year_effect", rows.year)
+        return self.linear(rows)(slice(None))
 
-    def _sum(self, names: list[str], coded: Array) -> Array:
-        return np.column_stack([self[name] for name in names]) @ coded.T
+    def columns(self) -> dict[str, Array]:
+        """The single parameters, ready to broadcast against rows."""
+        return {name: value[:, None] for name, value in self.values.items() if value.ndim == 1}
+
+    def headline(self) -> Array:
+        """By (sample, group, value), with the mean of any groups first: the whole trend, that at
+        constant covariates, and the level at the record's start and end."""
+        records = self.records
+        groups = np.arange(records.groups) if records.groups else np.array([-1])
+        first, last = (
+            records.typical(np.full(len(groups), time), -1, groups)
+            for time in (records.first, records.last)
+        )
+        still = self.trends(first)
+        whole = still + self.through_covariates(first)
+        found = np.stack([whole, still, self.at(first), self.at(last)], axis=-1)
+        return np.hstack([found.mean(axis=1, keepdims=True), found]) if records.groups else found
+
+    def trends(self, rows: Rows) -> Array:
+        """By (sample, row), the least-squares slope over the record of each row's curve, with its
+        covariates held still."""
+        records, times = self.records, self.records.times
+        if len(times) > TREND_TIMES:
+            times = np.quantile(times, (np.arange(TREND_TIMES) + 0.5) / TREND_TIMES)
+        centred = times - times.mean()
+
+        def slopes(shift: Any) -> list[Array]:
+            breaks = [(self[name] + shift)[:, None] for name in records.breaks]
+            columns = shapes.basis(records.shape, times, breaks, records.first)
+            return [np.broadcast_to(c @ centred / (centred @ centred), len(self)) for c in columns]
+
+        if np.ndim(shifts := self.effect("site_shift", rows.site)):
+            gains = np.stack([slopes(shift - 1e-9) for shift in shifts.T], axis=-1)
+        else:
+            gains = np.reshape(slopes(0.0), (-1, len(self), 1))
+        trends = np.zeros((len(self), len(rows.time))) + self.effect("group_trend", rows.group)
+        for name, gain in zip(records.coefficients, gains, strict=True):
+            trends += self[name][:, None] * gain
+        shifted = self.combined(records.slope_names, rows.slope_covariates)
+        trends += shifted * (gains[-1] if records.covariates_follow else 1)
+        own = self.effect("site_trend", rows.site)
+        return trends + own * (gains[-1] if records.sites_follow else 1)
+
+    def through_covariates(self, rows: Rows) -> Any:
+        """The part of each row's trend that comes with the drift of numeric covariates."""
+        total: Any = 0.0
+        for name, by_group in drift(self.records).items():
+            own = self.effect(f"site_effect:{name}", rows.site)
+            total = total + (self[name][:, None] + own) * by_group[rows.group]
+        return total
+
+
+def drift(records: Records) -> dict[str, Array]:
+    """How fast each numeric covariate changes within sites: in each group, then over all."""
+    numeric = [c["column"] for c in records.spec["covariates"] if "levels" not in c]
+    if not numeric or records.spec["gradient"]:
+        return {}
+    time, found = within(records.series, records.time), {}
+    squares = np.r_[means_by(records.group, time**2), np.mean(time**2)]
+    for name in numeric:
+        column = records.fixed[:, records.fixed_names.index(name)]
+        change = within(records.series, column)
+        if change.std() > 1e-6 * column.std():
+            products = np.r_[means_by(records.group, time * change), np.mean(time * change)]
+            found[name] = products / np.maximum(squares, 1e-300)
+    return found

@@ -1,93 +1,143 @@
 """What a fit found, in plain words."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
+import xarray as xr
 
 from ecobayes.maths import Array
-from ecobayes.models.changepoint import tables, wording
+from ecobayes.messages import listing
+from ecobayes.models.changepoint import shapes, tables, wording
 from ecobayes.models.changepoint.checks import FEW_SITES
-from ecobayes.models.changepoint.draws import Draws, trend_rows
+from ecobayes.models.changepoint.draws import Draws, drift
 from ecobayes.models.changepoint.records import Records
+from ecobayes.models.changepoint.wording import SHAPE_NAMES, chance
 from ecobayes.results.printing import estimate
 from ecobayes.tables import covariates
 from ecobayes.tables.dates import calendar_day
 
-if TYPE_CHECKING:
-    from ecobayes.results.fit import Fit
-
-SUPPORTED = 0.9
+MOST_GROUPS = 20
+RIVAL = 0.2  # a shape is named if it has this share of the likeliest one's probability
 
 
-def probabilities(records: Records, fit: "Fit") -> dict[str, float]:
-    table = tables.shapes(records, fit, 0.95)
-    return dict(zip(table["shape"], table["probability"], strict=True))
+def of_a_break(odds: dict[str, float]) -> float:
+    return sum(odds.get(shape, 0.0) for shape in shapes.WITH_BREAK)
 
 
-def supported(records: Records, fit: "Fit") -> bool:
-    return records.has_break and probabilities(records, fit)[records.shape] >= SUPPORTED
+def rejected(records: Records, odds: dict[str, float]) -> bool:
+    """Whether the data clearly prefer some shape with a break to the one that was fitted."""
+    best = max(odds.get(shape, 0.0) for shape in shapes.WITH_BREAK)
+    return best > shapes.DECISIVE * odds[records.shape]
 
 
-def chance(probability: float) -> str:
-    if probability > 0.995 or probability < 0.005:
-        return "above 0.99" if probability > 0.5 else "below 0.01"
-    # Rounding must not carry a probability over the line.
-    return f"{min(probability, 0.89) if probability < SUPPORTED else probability:.2f}"
-
-
-def paragraphs(records: Records, fit: "Fit") -> list[str]:
-    draws, odds = Draws.of(fit, records), probabilities(records, fit)
-    name = records.spec["columns"]["response"]
-    overall = wording.rate(records, tables.mean_trend(draws))
-    overall = f"Mean trend over the record: {name} changed by {overall}."
-    rivals = (
-        f"a straight line {chance(odds['linear'])}, a constant level {chance(odds['constant'])}"
-    )
-    own = chance(odds[records.shape])
-    if not records.has_break:
-        found = [overall] if records.shape == "linear" else []
-        found += [_levels(draws), f"Probability of each shape: {rivals}."]
-    elif odds[records.shape] < SUPPORTED:
-        verdict = (
-            f"A break is not established: its probability is {own} ({rivals}), and support takes "
-            f"{SUPPORTED}. The data do not rule one out, but the changepoint in summary() assumes "
-            "one, so do not report it as a finding."
-        )
-        found = [overall, verdict, _levels(draws)]
+def paragraphs(records: Records, fit: xr.DataTree) -> list[str]:
+    draws, odds = Draws.of(fit, records), tables.probabilities(fit)
+    headline = tables.headline(records, fit)
+    overall, verdict = _overall(records, fit, headline), _verdict(records, fit)
+    if of_a_break(odds) < shapes.SUPPORTED:
+        found = [*overall, verdict]
+    elif not records.breaks or rejected(records, odds):
+        found = [
+            *overall,
+            verdict,
+            *([f"{_when(draws, True)} {_what_changed(draws)}"] if records.breaks else []),
+        ]
     else:
-        verdict = f"A break is supported: its probability is {own} ({rivals})."
-        found = [f"{verdict} {_when(draws)}", _what_changed(draws), overall, _levels(draws)]
+        found = [f"{verdict} {_when(draws)}", _what_changed(draws), *overall]
+    found += _each_group(records, headline) if records.groups else [_levels(records, headline)]
     return found + _covariates(draws) + _each_site(draws) + _variation(draws)
 
 
-def _each_site(draws: Draws) -> list[str]:
-    """A few sites say more about themselves than about the average site."""
+def _overall(records: Records, fit: xr.DataTree, headline: Array) -> list[str]:
+    name, (whole, still) = records.spec["columns"]["response"], headline[:, 0, :2].T
+    lead = "over the record" if not records.spec["gradient"] else "along the gradient"
+    text = f"Mean trend {lead}: {name} changed by {wording.rate(records, whole)}."
+    text += f" This is the mean of the {records.groups} groups." * bool(records.groups)
+    if moving := list(drift(records)):
+        text += (
+            f" That includes what came with the change in {listing(moving)}. At constant "
+            f"{listing(moving)}, it changed by {wording.rate(records, still)}."
+        )
+    if "averaged" in fit["conclusions"] and fit["conclusions/averaged"]:
+        text += " The trend is averaged over the shapes"
+        likely = tables.probabilities(fit)["constant"] > 0.5 and not (records.groups or moving)
+        zero = (
+            ", of which a constant level draws it towards zero; shape='linear' gives a line's own"
+        )
+        text += f"{zero * likely}."
+    return [text]
+
+
+def _verdict(records: Records, fit: xr.DataTree) -> str:
+    odds, own = tables.probabilities(fit), records.shape
+    others = (
+        f"a straight line {chance(odds['linear'])}, a constant level {chance(odds['constant'])}"
+    )
+    if not (known := [shape for shape in shapes.WITH_BREAK if shape in odds]):
+        return f"Probability of each shape: {others}."
+    best, total = max(known, key=odds.__getitem__), of_a_break(odds)
+    supported = total >= shapes.SUPPORTED
+    text = f"A break is {'supported' if supported else 'not established'}: its probability is "
+    text += f"{chance(total)} ({others})"
+    if supported:
+        text += "."
+    else:
+        text += f", and support takes {shapes.SUPPORTED}. The data do not rule one out"
+        assumed = ", but the changepoint in summary() assumes one, so do not report it as a finding"
+        text += f"{assumed * bool(records.breaks)}."
+
+    def named(shape: str) -> str:
+        if not supported or "break_time" not in fit["conclusions"]:
+            return f"{SHAPE_NAMES[shape]} ({chance(odds[shape])})"
+        times = fit["conclusions/break_time"].sel(shape=shape).dropna("break").values
+        when = " and ".join(wording.moment(records, time) for time in times)
+        verb = "" if shape in ("step", "two_breaks") else " that turns"
+        return f"{SHAPE_NAMES[shape]}{verb} {_at(records)} {when} ({chance(odds[shape])})"
+
+    if records.spec["shape_choice"] == "made" and own != "hockey_stick":
+        text += (
+            f" The shape fitted is {SHAPE_NAMES[own]}, which is over {shapes.DECISIVE} times as "
+            "probable as a hockey stick."
+        )
+    elif supported and rejected(records, odds):
+        text += f" The data reject the shape fitted, and prefer {named(best)}: try shape={best!r}."
+    alike = sorted((s for s in known if odds[s] >= RIVAL * odds[best]), key=lambda s: -odds[s])
+    if len(alike) > 1 and total > 0.5:
+        listed = "; ".join(map(named, alike))
+        text += f" Shapes that fit about alike, with their probabilities: {listed}."
+    return text
+
+
+def _at(records: Records) -> str:
+    return "in" if records.in_years else f"at {records.spec['columns']['time']}"
+
+
+def _when(draws: Draws, doubted: bool = False) -> str:
     records = draws.records
-    if not 1 < records.sites < FEW_SITES:
-        return []
-    trends = zip(records.spec["sites"], tables.site_trends(draws).T, strict=True)
-    return [f"Trend at {site}: {wording.rate(records, trend)}." for site, trend in trends]
-
-
-def _when(draws: Draws) -> str:
-    records, breaks = draws.records, draws["changepoint"]
 
     def span(times: Array) -> list[str]:
         ends = np.quantile(times, [0.025, 0.5, 0.975], method="nearest")
         return [wording.moment(records, time) for time in ends]
 
-    lower, middle, upper = span(breaks)
-    lead = "The new level starts in" if records.shape == "step" else "It came in"
-    if not np.ptp(breaks):
-        return f"{lead} {middle}."
-    parts = _peaks(records, breaks)
-    if len(parts) == 1:
-        return f"{lead} {middle} (95% interval {lower} to {upper})."
+    def dated(breaks: Array) -> str:
+        lower, middle, upper = span(breaks)
+        doubt = f" (95% interval {lower} to {upper})" * bool(np.ptp(breaks))
+        return f"{_at(records)} {middle}{doubt}"
+
+    lead, breaks = f"As {SHAPE_NAMES[records.shape]}", draws["changepoint"]
+    lead += ", if that were the shape" * doubted
+    if records.shape == "two_breaks":
+        return f"{lead}, they came {dated(breaks)} and {dated(draws['changepoint_2'])}."
+    if not np.ptp(breaks) or len(parts := _peaks(records, breaks)) == 1:
+        verb = "the new level starts" if records.shape == "step" else "it came"
+        return f"{lead}, {verb} {dated(breaks)}."
     times = " or ".join(
         f"{span(part)[1]} (probability {chance(len(part) / len(breaks))})" for part in parts
     )
-    return f"More than one time is plausible: about {times}; 95% interval {lower} to {upper}."
+    lower, _, upper = span(breaks)
+    return (
+        f"{lead}, more than one time is plausible: about {times}; 95% interval {lower} to {upper}."
+    )
 
 
 def _peaks(records: Records, breaks: Array) -> list[Array]:
@@ -112,71 +162,124 @@ def _what_changed(draws: Draws) -> str:
     name = records.spec["columns"]["response"]
     if records.shape == "step":
         return f"At the break, {name} changed by {wording.change(records, draws['step'])}."
-    after = f"After the break, {name} changed by {wording.rate(records, draws['slope'])}."
-    if records.shape == "hockey_stick":
-        return after
-    return f"{after} Before it: {wording.rate(records, draws['slope_before'])}."
+    # Groups' straight trends add to every slope, and their mean is far better known than its parts.
+    shared = draws["group_trend"].mean(axis=1) if records.groups else 0.0
+    slopes = [wording.rate(records, draws[slope] + shared) for slope in records.coefficients]
+    before, after = ("Below", "Above") if records.spec["gradient"] else ("Before", "After")
+    if records.shape == "plateau":
+        return f"{before} the break, {name} changed by {slopes[0]}. Then it levelled off."
+    if records.shape == "two_breaks":
+        first, between, last = slopes
+        rest = f"Between them: {between}. {after} them: {last}."
+        return f"{before} them, {name} changed by {first}. {rest}"
+    earlier = f" {before} it: {slopes[0]}." * (len(slopes) > 1)
+    return f"{after} the break, {name} changed by {slopes[-1]}.{earlier}"
 
 
-def _levels(draws: Draws) -> str:
-    records = draws.records
-    first, last = records.family.mean(draws.at(trend_rows(records, records.times[[0, -1]]))).T
+def _levels(records: Records, headline: Array) -> str:
+    first, last = records.family.mean(
+        headline[:, 0, 2:].clip(max=300) if records.family.counts else headline[:, 0, 2:]
+    ).T
+    floor = 0 if (records.response >= 0).all() and (records.response % 1 == 0).all() else -np.inf
 
     def level(values: Array) -> str:
         if not records.spec["is_day"]:
-            return estimate(values)
+            return estimate(values.clip(floor)) if values.max() > floor else "0"
         lower, middle, upper = map(calendar_day, np.quantile(values, [0.025, 0.5, 0.975]))
         return f"{middle} (day {np.median(values):.0f}; 95% interval {lower} to {upper})"
 
-    where = " at the average site" if records.network else ""
-    if records.shape == "constant":
-        return f"Expected{where}: {level(first)}."
-    return (
-        f"Expected{where}: {level(first)} at the start of the record and {level(last)} at its end."
+    where = " at the average site" * records.network + " at constant covariates" * bool(
+        drift(records)
     )
+    where = where.replace("site at", "site and")
+    if (first == last).all():
+        return f"Expected{where}: {level(first)}."
+    whole = "gradient" if records.spec["gradient"] else "record"
+    return (
+        f"Expected{where}: {level(first)} at the start of the {whole} and {level(last)} at its end."
+    )
+
+
+def _each_group(records: Records, headline: Array) -> list[str]:
+    trends, names = headline[:, 1:, 0], records.spec["groups"]
+    lines = [
+        f"Trend of {n}: {wording.rate(records, t)}." for n, t in zip(names, trends.T, strict=True)
+    ]
+    if records.groups == 2:
+        span, per = wording.period(records)
+        values, unit = wording.quoted(records, span * trends)
+        unit = "percentage points" if records.family.counts else unit
+        gap = estimate(values[:, 1] - values[:, 0], f"{unit} {per}".strip())
+        return [*lines, f"The trend of {names[1]} less that of {names[0]}: {gap}."]
+    more = "summary('contrasts') compares the groups, and summary('trends') lists them."
+    return [*lines[:MOST_GROUPS], more]
+
+
+def _each_site(draws: Draws) -> list[str]:
+    """A few sites say more about themselves than about the average site."""
+    records = draws.records
+    if not records.site_trends or records.sites >= FEW_SITES or records.groups:
+        return []
+    trends = zip(records.spec["sites"], tables.site_trends(draws).T, strict=True)
+    return [f"Trend at {site}: {wording.rate(records, trend)}." for site, trend in trends]
 
 
 def _covariates(draws: Draws) -> list[str]:
     records, lines = draws.records, []
-    (years, period), response = wording.period(records), records.spec["columns"]["response"]
+    (span, per), response = wording.period(records), records.spec["columns"]["response"]
     for kind, names, coded in (
         ("covariates", records.fixed_names[1:], records.fixed.T[1:]),
         ("slope_covariates", records.slope_names, records.slope_covariates.T),
     ):
         baselines = covariates.baselines(records.spec[kind])
         for name, column, baseline in zip(names, coded, baselines, strict=True):
-            unit = 1.0 if baseline is not None else 10.0 ** math.floor(math.log10(column.std()))
-            subject = name.removeprefix("slope:") if kind == "slope_covariates" else name
-            lead = (
-                f"For {subject} rather than {baseline}"
+            unit = (
+                1.0
                 if baseline is not None
-                else f"When {subject} is {unit:g} higher"
+                else 10.0 ** math.floor(math.log10(column.std()) + 0.5 * (column.std() < 1))
             )
-            if kind == "covariates":
-                lines.append(
-                    f"{lead}, {response} differs by {wording.change(records, unit * draws[name])}."
-                )
-            else:
-                shift = wording.change(records, unit * years * draws[name], f"per {period}")
+            subject, effect = (
+                name.removeprefix("slope:") if kind != "covariates" else name,
+                draws[name],
+            )
+            lead = f"For {subject} rather than {baseline}"
+            lead = lead if baseline is not None else f"When {subject} is {unit:g} higher"
+            if kind == "slope_covariates":
+                shift = wording.change(records, unit * span * effect, per)
                 lines.append(f"{lead}, the slope shifts by {shift}.")
-    return lines
+                continue
+            if f"slope:{name}" in records.slope_names:  # its own coefficient holds at one time only
+                breaks = [draws[time][:, None] for time in records.breaks]
+                followed = shapes.basis(records.shape, records.times[None], breaks, records.first)
+                effect = effect + draws[f"slope:{name}"] * followed[-1].mean(axis=1)
+                lead += ", on average over the record"
+            text = f"{lead}, {response} differs by {wording.change(records, unit * effect)}."
+            if name in records.spec["site_covariates"]:
+                sd = estimate(unit * draws[f"site_sd:{name}"], _unit(records))
+                text += f" Sites differ in this with an SD of {sd}."
+            lines.append(text)
+    return lines[: 2 * MOST_GROUPS]
+
+
+def _unit(records: Records) -> str:
+    return "on the log scale" if records.family.counts else "days" * records.spec["is_day"]
 
 
 def _variation(draws: Draws) -> list[str]:
-    records, lines = draws.records, []
-    unit = "on the log scale" if records.family.counts else "days" * records.spec["is_day"]
+    records, lines, unit = draws.records, [], _unit(draws.records)
     if records.network:
-        mostly = int((tables.borrowed(draws) > 0.5).sum())
         lines.append(
             f"Sites differ in baseline with an SD of {estimate(draws['baseline_sd'], unit)}."
         )
-        if records.spec["site_changepoints"]:
-            spread = estimate(draws["changepoint_sd"], "years")
-            lines.append(f"Their breaks differ with an SD of {spread}.")
-        lines += bool(mostly) * [
+    if records.site_breaks:
+        spread = estimate(draws["changepoint_sd"], "years" * records.in_years)
+        lines.append(f"Their breaks differ with an SD of {spread}.")
+    if records.site_trends and (mostly := int((tables.borrowed(draws) > 0.5).sum())):
+        lines.append(
             f"At {mostly:,} of {records.sites:,} sites the trend is mostly borrowed from the "
             "others: see summary('sites')."
-        ]
+        )
     if records.year_effect:
-        lines.append(f"Years differ with an SD of {estimate(draws['year_sd'], unit)}.")
+        times = "Years" if records.in_years else f"Values of {records.spec['columns']['time']}"
+        lines.append(f"{times} differ with an SD of {estimate(draws['year_sd'], unit)}.")
     return [" ".join(lines)] if lines else []

@@ -1,107 +1,97 @@
-"""The PyMC model.
+"""The change-point model in PyMC."""
 
-For a Gaussian response, the coefficients and the year and site effects are integrated out and the
-break is summed over, so NUTS sees only the variances. Each effect is then a location plus a scale
-times a standard normal, taken from its conditional posterior.
-
-Other families keep that location and scale, from a Gaussian stand-in for their likelihood, and add
-the ratio of the true likelihood to the stand-in. The posterior is exact however rough the stand-in.
-"""
-
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from ecobayes.families.likelihoods import FAMILIES
+from ecobayes.families.observed import observe
+from ecobayes.families.response import Response
 from ecobayes.maths import Tensor
-from ecobayes.models.changepoint import mean, ops
-from ecobayes.models.changepoint.linear import Sums
-from ecobayes.models.changepoint.structure import LINEAR, Structure
-from ecobayes.terms import effects
+from ecobayes.models.changepoint import autoregression, effects, shapes
+from ecobayes.models.changepoint.noise import Noise
+from ecobayes.models.changepoint.records import Records
+from ecobayes.priors import Prior
+from ecobayes.terms.fixed import Fixed
 
-type Named = Mapping[str, Tensor]
 
+def build(name: str, records: Records, priors: Mapping[str, Prior]) -> None:
+    if records.year_effect:
+        priors = {**priors, "year_autocorrelation": _Once(**vars(priors["year_autocorrelation"]))}
+    terms = effects.terms(records, records.rows)
+    effect = {key: term.declare(priors) for key, term in terms.items()}
 
-def build(structure: Structure, data: Named, prior: Callable[[str], Tensor]) -> None:
-    given = {name: prior(name) for name in structure.parameters}
-    breaks = given["changepoint"][None] if "changepoint" in given else data["breaks"]
-    stand_in_breaks = breaks
-    if "changepoint_sd" in given:
-        guesses = data["shift_information"], data["site_breaks"] - breaks[0]
-        shifts = effects.non_centred("site_shift", given["changepoint_sd"], *guesses)
-        given["site_breaks"] = breaks[0] + pm.Deterministic("site_shift", shifts)
-        if "changepoint" in given and not structure.conjugate:
-            # The data feel the sites' own breaks, so the stand-in follows their mean.
-            given["changepoint"] = (
-                given["site_breaks"].mean().clip(data["knots"][0], data["knots"][-1])
-            )
-            stand_in_breaks = given["changepoint"][None]
-    parameters = pt.stack([given.get(n, np.float64(absent)) for n, absent in LINEAR.items()])
-    sums = Sums(*(data[name] for name in Sums._fields))
-    z = effects.standard_normal("effects", data["effect_count"][None])
+    breaks = _breaks(records, priors)
+    if records.site_breaks:
+        each_site = breaks[0] + pm.modelcontext(None)["site_shift"]
+        pm.Deterministic("site_changepoint", records.dated(each_site), dims="site")
+        breaks = [time + effect["site_shift"] for time in breaks]
+        del effect["site_shift"]
+    columns = shapes.basis(records.shape, records.time, breaks, records.first, records.rise)
 
-    log_ratios = pt.zeros(1, dtype="float64")
-    if not structure.by_row:
-        pm.Potential("likelihood", ops.Evidence()(parameters, *sums)[0])
-    elif structure.conjugate:
-        rows = *_moving_columns(structure, data, given["site_breaks"]), data["table"], data["site"]
-        names = "products", "level_sums", "trend_sums", "trend_squares"
-        sums = sums._replace(**dict(zip(names, ops.MovingSums()(*rows, *sums), strict=True)))
-        pm.Potential("likelihood", ops.MovingEvidence()(parameters, *rows, *sums)[0])
+    mean = Fixed(records.fixed_names, records.fixed).declare(priors)
+    for coefficient, column in zip(records.coefficients, columns, strict=True):
+        mean += priors[coefficient].declare(coefficient) * column
+    if records.slope_names:
+        mean += Fixed(records.slope_names, records.slope_covariates).declare(priors) * columns[-1]
+    if records.sites_follow:
+        effect["site_trend"] *= columns[-1]
+    mean += sum(effect.values())
+
+    pm.modelcontext(None).add_coords({"row": np.arange(len(records.time))})
+    parameters = {key: priors[key].declare(key) for key in Noise.of(records).parameters}
+    if records.censored or records.autocorrelated:
+        _custom(name, records, mean, parameters)
     else:
-        varying = np.flatnonzero([name in given for name in LINEAR])
-        found = ops.Conditional()(parameters, z, varying, *sums)
-        log_ratios = _log_ratios(structure, data, given, stand_in_breaks, found)
-        pm.Potential("likelihood", pt.logsumexp(found[:, -1] + log_ratios))
-
-    where, within = 0.5 * pt.erfc(-effects.standard_normal("break", (2,)) / math.sqrt(2))
-    drawn, chosen, shares = ops.Draw()(parameters, z, log_ratios, where, *sums)
-    pm.Deterministic("effects", drawn)
-    pm.Deterministic("break", breaks[chosen] + (within - 0.5) * data["break_widths"][chosen])
-    pm.Deterministic("break_shares", shares)
+        response = Response(records.spec["family"], records.family.links[0], records.response)
+        observe(name, response, mean, **parameters)
 
 
-def _moving_columns(structure: Structure, data: Named, breaks: Tensor) -> tuple[Tensor, Tensor]:
-    """Each row's trend columns, and the course of its site's own trend."""
-    *before, last = mean.basis(structure.shape, data["time"], breaks[data["site"]], data["rise"])
-    own = pt.concatenate([*(column[None] for column in before), last * data["slope_terms"]])
-    return own, last if structure.after_break else data["time"] - data["first"]
+class _Once(Prior):
+    """Of a parameter that several terms share."""
+
+    def declare(self, name: str, **options: Any) -> Tensor:
+        known = pm.modelcontext(None).named_vars
+        return known[name] if name in known else super().declare(name, **options)
 
 
-def _log_ratios(
-    structure: Structure, data: Named, given: Named, breaks: Tensor, found: Tensor
-) -> Tensor:
-    """The log of the true likelihood over its Gaussian stand-in, for each candidate break."""
+def _breaks(records: Records, priors: Mapping[str, Prior]) -> list[Tensor]:
+    if records.shape == "two_breaks":
+        drawn = [priors[name].declare(f"{name}_unordered") for name in records.breaks]
+        return list(map(pm.Deterministic, records.breaks, shapes.in_order(drawn)))
+    if records.shape != "step":
+        return [priors[name].declare(name) for name in records.breaks]
+    prior = priors["changepoint"]
+    if prior.fixed or not records.summed:
+        time = prior.declare("step_time")
+    else:
+        # A sharp step has no gradient to follow, and the data tell only which gap it lies in.
+        mass = np.diff(prior.scipy.cdf(records.times.clip(*prior.bounds)))
+        time = pt.as_tensor(records.times[1:])[pm.Categorical("step_gap", mass / mass.sum())]
+    pm.Deterministic("changepoint", records.dated(time))
+    return [time]
 
-    def linear(name: str) -> Tensor:
-        return found[:, data[f"{name}_places"]] @ data[f"{name}_terms"]
 
-    level = linear("level")
-    for name in ("year", "site_level"):
-        level += found[:, data[f"{name}_place"]] if f"{name}_place" in data else 0.0
-    site_trend = found[:, data["site_trend_place"]] if "site_trend_place" in data else 0.0
-    coefficients = [found[:, 0, None]] * (structure.shape == "two_slopes") + [linear("slope")]
+def _custom(name: str, records: Records, mean: Tensor, parameters: Mapping[str, Tensor]) -> None:
+    """A response that is censored, or whose residuals are AR(1)."""
+    noise = Noise.of(records)
 
-    def expected(origin: Tensor) -> Tensor:
-        return level + mean.trend(
-            structure.shape,
-            data["time"],
-            origin,
-            coefficients,
-            site_trend=site_trend,
-            site_origin=None if structure.after_break else data["first"],
-            rise=data["rise"],
+    def logp(value: Tensor, mean: Tensor, *values: Tensor) -> Tensor:
+        return replace(noise, y=value).logp(mean, dict(zip(parameters, values, strict=True)))
+
+    def dist(mean: Tensor, *values_and_size: Tensor) -> Tensor:
+        given = dict(zip([*parameters, "size"], values_and_size, strict=True))
+        rho = given.pop("autocorrelation", None)
+        scatter = (pm.StudentT if "nu" in given else pm.Normal).dist(mu=0, **given)
+        if rho is None:
+            return mean + scatter
+        return mean + autoregression.from_innovations(
+            scatter, rho, autoregression.gaps(records.time)
         )
 
-    true = stand_in = expected(breaks[:, None])
-    if "site_breaks" in given:
-        true = expected(given["site_breaks"][data["site"]])
-    family = FAMILIES[structure.family]
-    own = {name: given[name] for name in family.parameters}
-    logp = family.total(data, true + data["offset"], own)
-    noise = given.get("sigma", 1.0)
-    misfit = (data["weights"] * (data["working"] - stand_in) ** 2).sum(axis=1)
-    return logp + 0.5 * misfit / noise**2 + data["time"].shape[0] * pt.log(noise)
+    pm.CustomDist(
+        name, mean, *parameters.values(), dist=dist, logp=logp, observed=noise.y, dims="row"
+    )

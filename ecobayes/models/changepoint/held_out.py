@@ -4,87 +4,131 @@ A record left out alone still has its year in the fit, and a year left out alone
 its neighbours through the autocorrelation. Neither would test the trend.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
 from ecobayes.maths import Array
-from ecobayes.models.changepoint import autoregression
-from ecobayes.models.changepoint.draws import Draws, own_rows
-from ecobayes.sampling.compiled import Compiled
-from ecobayes.sampling.threads import single_threaded
+from ecobayes.models.changepoint import autoregression, effects
+from ecobayes.models.changepoint.draws import Draws
+from ecobayes.models.changepoint.noise import Noise
+from ecobayes.models.changepoint.records import Records
+from ecobayes.priors import Prior
+from ecobayes.terms.serial import Serial
 
-if TYPE_CHECKING:
-    from ecobayes.models.changepoint.pilot import Pilot
-
-EXACT_DRAWS, OTHER_DRAWS, NODES = 700, 1000, 15
+MOST_REFITS = 80  # years
+DRAWS, NEWTON_STEPS, PAIRS = 1000, 3, 3
 
 
-def far_from(years: Array, year: int) -> Array:
+def reach(records: Records) -> int:
     """Two years on each side go too, or fewer in a short record."""
-    return abs(years - years[year]) > min(2, len(years) // 12)
+    return min(2, len(records.years) // 12)
 
 
-def by_year(pilot: "Pilot", draws: Draws) -> tuple[Array, Array]:
+def by_year(
+    draws: Draws, priors: Mapping[str, Prior], rng: np.random.Generator
+) -> tuple[Array, Array]:
     """(sample, year) log likelihoods: of the year, and of all that is left out with it."""
-    records = draws.records
-    ramped = records.after_break and records.shape == "step"  # its draws of the break are rounded
-    with single_threaded():
-        if not (pilot.density().structure.by_row or ramped):
-            return _all_integrated(pilot, draws.thinned(EXACT_DRAWS))
-    draws, each = draws.thinned(OTHER_DRAWS), range(len(records.years))
-    alone = [year_integrated(draws, i, far_from(records.years, i)) for i in each]
-    among = [year_integrated(draws, i, records.years != records.years[i]) for i in each]
-    return np.column_stack(alone), np.column_stack(among)
-
-
-def _all_integrated(pilot: "Pilot", draws: Draws) -> tuple[Array, Array]:
-    """Ratios of evidence, given only what NUTS sampled."""
-    records, density = draws.records, pilot.density()
-    named = {**draws.values, "site_trend_sd": draws.values.get(records.site_trend_sd)}
-    free = [name for name, prior in density.priors.items() if not prior.fixed]
-    points = np.array([density.priors[name].unconstrain(named[name]) for name in free]).T
-    points = points.reshape(len(draws), len(free))
-
-    def log_evidence(kept: Array) -> Array:
-        design = replace(pilot.design, weights=kept.astype(float))
-        compiled = Compiled(
-            design.density(records.shape, pilot.cells(), density.priors, density.start)
+    records, years = draws.records, draws.records.years
+    if records.summed and len(years) <= MOST_REFITS:
+        return (exact := refitted(records, priors)[None]), exact
+    draws = draws.thinned(DRAWS)
+    eta = draws.at(records.rows)
+    if records.year_effect and not records.autocorrelated:
+        alone, among = (
+            np.column_stack([year_integrated(draws, eta, year, far, rng) for year in years])
+            for far in (reach(records), 0)
         )
-        return (
-            np.array([compiled.logp(point)[0] for point in points])
-            - kept.sum() * np.log(2 * np.pi) / 2
-        )
+        return alone, among
+    noise, values = Noise.of(records), draws.columns()
+    logp = noise.logp(eta, values)
+    if not records.autocorrelated:
+        order = np.argsort(records.year, kind="stable")
+        starts = np.searchsorted(records.year[order], np.arange(len(years)))
+        return (sums := np.add.reduceat(logp[:, order], starts, axis=1)), sums
+    # One series, in order of time: rows from `first` up to `last`, between `before` and `after`.
+    calendar, sums = years[records.year], np.pad(logp.cumsum(axis=1), ((0, 0), (1, 0)))
+    before, first = (np.searchsorted(calendar, years - far) for far in (reach(records), 0))
+    after, last = (np.searchsorted(calendar, years + far, "right") for far in (reach(records), 0))
 
-    far = [far_from(records.years, year)[records.year] for year in range(len(records.years))]
-    without = np.array([log_evidence(rows) for rows in far])
-    with_year = np.array([log_evidence(rows | (records.year == i)) for i, rows in enumerate(far)])
-    return (with_year - without).T, (log_evidence(records.year >= 0) - without).T
+    def across(earlier: Array, later: Array) -> Array:
+        return noise.across(eta, values, earlier - 1, later)
+
+    scored = across(before, first) + sums[:, last] - sums[:, first + 1] + across(last, after)
+    removed = sums[:, after] - sums[:, before] + across(after, after)
+    return scored - across(before, after), removed - across(before, after)
 
 
-def year_integrated(draws: Draws, year: int, given: Array) -> Array:
-    """Given each draw's other effects and its `given` years, by quadrature over the year's own."""
-    records, rows = draws.records, draws.records.year == year
-    family, parameters = records.family, draws.family_parameters()
-    eta, y = draws.at(own_rows(records)[rows]), records.response[rows]
-    if not records.year_effect:
-        return family.logp(y, eta, **parameters).sum(axis=1)
-    kept = given | (records.years == records.years[year])
-    steps = np.diff(np.r_[0, autoregression.gaps(records.years).cumsum()][kept])
-    known = autoregression.given_the_rest(
-        draws["year_effect"][:, kept], draws["year_autocorrelation"], steps
+def refitted(records: Records, priors: Mapping[str, Prior]) -> Array:
+    """For a Gaussian response, as ratios of the evidence with the year and without it."""
+    from ecobayes.models.changepoint.collapsed.density import Density
+    from ecobayes.models.changepoint.collapsed.pilot import Pilot
+    from ecobayes.models.changepoint.collapsed.system import System
+    from ecobayes.models.changepoint.collapsed.weighing import integrate
+
+    pilot = Pilot(records, {records.shape: priors})
+    points, log_weights, _ = integrate(pilot.density)
+    log_weights -= pilot.density.evaluate(points)[0].clip(-1e300)
+
+    def log_evidence(kept: Array) -> float:
+        system = System(records, priors, replace(pilot.system.approximation, weights=kept * 1.0))
+        density = Density(system, pilot.every)
+        density.centre(pilot.values, pilot.spreads)
+        total = special.logsumexp(density.evaluate(points)[0] + log_weights)
+        return float(total - kept.sum() * np.log(2 * np.pi) / 2)
+
+    apart = abs(records.years[records.year] - records.years[:, None])
+    far = apart > reach(records)
+    return np.array(
+        [log_evidence(f | (a == 0)) - log_evidence(f) for f, a in zip(far, apart, strict=True)]
     )
-    centre, scale = (values[:, kept[:year].sum()] for values in known)
-    off, scale = draws["year_effect"][:, year] - centre, scale * draws["year_sd"]
-    # The nodes span the year's posterior, which is far narrower than its prior.
-    width = (family.information(eta, **parameters).sum(axis=1) + scale**-2) ** -0.5
-    pull = family.score(y, eta, **parameters).sum(axis=1) - off / scale**2
-    nodes, weights = special.roots_hermitenorm(NODES)
-    terms = []
-    for node in nodes:
-        shift = width**2 * pull + width * node
-        fit = family.logp(y, eta + shift[:, None], **parameters).sum(axis=1)
-        terms.append(fit + (node**2 - ((off + shift) / scale) ** 2) / 2 + np.log(width / scale))
-    return special.logsumexp(terms, b=weights[:, None] / weights.sum(), axis=0)
+
+
+def year_integrated(
+    draws: Draws, eta: Array, year: int, reach: int, rng: np.random.Generator
+) -> Array:
+    """Given each draw's other effects and its years beyond `reach`, with the year's own effects
+    integrated out: by importance sampling about their peak."""
+    records = draws.records
+    calendar = records.years[records.year]
+    rows, rho = calendar == year, draws["year_autocorrelation"]
+    ends = [end[rows] for end in records.ends]
+    noise, values = Noise(records.family, records.response[rows], ends, None), draws.columns()
+    columns, standardised, scales = [], [], []
+    for name, term in effects.terms(records, records.rows).items():
+        if not isinstance(term, Serial):
+            continue
+        position = np.r_[0, effects.APART, term.steps, effects.APART].cumsum()
+        given = np.r_[0, np.unique(term.codes[abs(calendar - year) > reach]) + 1, len(position) - 1]
+        padded, sd = np.pad(draws[name], ((0, 0), (1, 1))), draws[term.named("sd")[0]]
+        for code in np.unique(term.codes[rows]) + 1:
+            near = given[np.searchsorted(given, code) + np.array([-1, 0])]
+            carried = (rho ** abs(position[other] - position[code]) for other in near)
+            centre, relative = autoregression.between(*padded[:, near].T, *carried)
+            columns.append(term.values[rows, 0] * (term.codes[rows] + 1 == code))
+            scales.append(relative * sd)
+            standardised.append((padded[:, code] - centre) / (scales[-1] + 1e-300))
+    design, z, scale = np.array(columns), np.transpose(standardised), np.transpose(scales)
+    rest = eta[:, rows] - (z * scale) @ design
+    squares = (design[:, None] * design).reshape(-1, design.shape[1])
+    for _ in range(NEWTON_STEPS):
+        score, information = noise.derivatives(rest + (z * scale) @ design, values)
+        precision = (information @ squares.T).reshape(len(z), len(design), -1)
+        precision = precision * scale[:, None] * scale[..., None] + np.eye(len(design))
+        step = np.linalg.solve(precision, (scale * (score @ design.T) - z)[..., None])[..., 0]
+        z = (
+            z
+            + step
+            / abs((step * scale) @ design).max(axis=1, keepdims=True).clip(1)
+            ** records.family.counts
+        )
+    root, terms = np.linalg.cholesky(precision), []
+    for normal in rng.standard_normal((PAIRS, *z.shape)):
+        step = np.linalg.solve(root.mT, normal[..., None])[..., 0]
+        for point in (z + step, z - step):
+            fit = noise.logp(rest + (point * scale) @ design, values).sum(axis=1)
+            terms.append(fit + (normal**2 - point**2).sum(axis=1) / 2)
+    volume = np.log(np.einsum("sjj->sj", root)).sum(axis=1)
+    return special.logsumexp(terms, axis=0) - np.log(len(terms)) - volume

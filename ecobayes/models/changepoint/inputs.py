@@ -1,5 +1,6 @@
-"""From a user's table to one clean row for each site and time."""
+"""From a user's table to clean records, sorted by site, group and time."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,69 +9,26 @@ import pandas as pd
 import xarray as xr
 
 from ecobayes.families.likelihoods import FAMILIES
-from ecobayes.messages import DataError, Note, count, listing, within_limit
-from ecobayes.models.changepoint import seasons
-from ecobayes.models.changepoint.mean import BREAKLESS
+from ecobayes.messages import DataError, Note, count, within_limit
+from ecobayes.models.changepoint import roles, seasons, shapes
+from ecobayes.models.changepoint.effects import places
+from ecobayes.models.changepoint.records import Records, within
 from ecobayes.tables import columns, covariates, dates, values
 
-RESPONSE = (
-    "firstyesdoy|meanfirstyesdoy",
-    ".*(doy|dayofyear)|yday|julianday|jday|ordinalday",
-    "(first|peak|full)?(bloom|flower(ing)?|leaf(out)?|budburst|arrival|onset|emergence)(day)?"
-    "|ice(on|off|in|out)",
-    "(first|peak|full)?(bloom|flower(ing)?|leaf(out)?|budburst|arrival|onset|emergence|lay(ing)?)"
-    "date",
-    "response|value|measurement|counts?|abundance",
-)
-TIME = (
-    "firstyesyear|meanfirstyesyear",
-    "years?|yr|jahr|ann[eé]e|año|ano",
-    "season|winter",
-    "time|date|datetime|timestamp",
-)
-SITE = (
-    "(site|station)(id|name|code|number|no)?",
-    "(location|locality|plot|lake|transect|colony|population)(id|name|code)?",
-)
-SPECIES = ("(species|taxon)(name)?|commonname|scientificname", "(species|taxon)(id|code)")
-PHENOPHASE = ("phenophase(description|name)?", "phenophaseid")
-MOST_ROWS, MOST_SERIES_ROWS, MOST_SITES = 2_000_000, 50_000, 20_000
-MOST_YEARS, MOST_SLOPE_TERMS = 1000, 10
+MOST_TIMES, MOST_SITES, MOST_GROUPS = 50_000, 20_000, 200
+MOST_YEARS, MOST_GROUP_YEARS, MOST_SLOPE_TERMS = 1000, 5000, 10
+OPEN = 1e6  # SDs of the response: how far an open end reaches
+COUNTS = r"count|abund|number|individuals|pairs|captures|catch|caught|total|^n$|^no$"
+LISTS = ("covariates", "slope_covariates")
 
 
-def find_columns(table: pd.DataFrame, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The response, time and site columns, and the two lists of covariates."""
-    found: dict[str, Any] = {
-        name: columns.named_columns(table, given[name], name)
-        for name in ("covariates", "slope_covariates")
-    }
-    roles = [role for role in ("response", "time", "site") if given[role] not in (None, False)]
-    named = [columns.named_column(table, given[role], role) for role in roles]
-    taken = [*named, *found["covariates"], *found["slope_covariates"]]
-    site = columns.optional_column(table, "site", given["site"], SITE, taken=taken, grouping=True)
-    time = columns.optional_column(table, "time", given["time"], TIME, taken=taken)
-    response = columns.optional_column(table, "response", given["response"], RESPONSE, taken=taken)
-    if response is None:
-        places = (*columns.LATITUDE, *columns.LONGITUDE, r"unnamed:\d+|id|elev.*|alt(itude)?")
-        unused = [c for c in table.columns if c not in (site, time, *taken)]
-        unused = [c for c in unused if not columns.matching(table[[c]], places)]
-        usable = [c for c in unused if values.is_numeric(table[c]) or dates.is_dates(table[c])]
-        only = usable[0] if len(usable) == 1 else None
-        response = columns.required_column(table, "response", only, ())
-    if time is None and not dates.is_dates(table[response]):
-        columns.required_column(table, "time", None, ())
-    if response in (site, *found["covariates"], *found["slope_covariates"]) or (
-        time == response and not dates.is_dates(table[response])
-    ):
-        raise DataError(f"Column {response!r} is the response, so it cannot be used for more.")
-    return found | {"response": response, "time": time or response, "site": site}
-
-
-def read_time(column: pd.Series) -> pd.Series:
-    if dates.is_dates(column):
+def read_time(column: pd.Series, in_years: bool = True) -> pd.Series:
+    if not in_years:
+        return values.numbers(column)
+    if not dates.is_seasons(column) and dates.is_dates(column):
         return dates.decimal_years(dates.dates(column))
-    years = values.numbers(column)
-    advice = "Give years, or dates such as 2015-04-25."
+    years = dates.read_years(column)
+    advice = "Give years, or dates such as 2015-04-25. For any other axis, use gradient=."
     values.refuse(years, years > 3000, f"which is not a year. {advice}")
     if years.median() > 1000 and not years.between(100, 1000).any():
         values.refuse(years, years < 100, "among four-digit years. Write it in full, or as NaN.")
@@ -80,68 +38,112 @@ def read_time(column: pd.Series) -> pd.Series:
 
 
 def _response_and_time(
-    table: pd.DataFrame, found: Mapping[str, Any], sites: pd.Series, family: str
-) -> tuple[pd.Series, pd.Series, bool, bool]:
-    """The response and time; whether the response is a day; whether its season crosses a year."""
-    column = table[found["response"]]
-    time = None if found["time"] == found["response"] else read_time(table[found["time"]])
-    if not FAMILIES[family].counts and dates.is_dates(column):
-        days, time, crosses = seasons.from_dates(dates.dates(column), time)
-        return days, time, True, crosses
-    if time is None or FAMILIES[family].counts:
-        return values.counts(column), time, False, False
-    if not seasons.are_days(response := values.numbers(column, codes=())):
-        return values.numbers(column), time, False, False
-    seasons.refuse_impossible(response)
-    days, time, crosses = seasons.from_days(response, time, sites)
-    return days, time, True, crosses
+    table: pd.DataFrame, found: Mapping[str, Any], sites: pd.Series, spec: Mapping[str, Any]
+) -> tuple[pd.Series, pd.Series, list[pd.Series], bool | None]:
+    """The response and time; how far any interval reaches below and above the response; and, for
+    a day, whether its season crosses New Year."""
+    both = [table[name] for name in (found["after"], found["response"]) if name]
+    raw = None if found["time"] == found["response"] else table[found["time"]]
+    time = None if raw is None else read_time(raw, spec["in_years"])
+    if FAMILIES[spec["family"]].counts:
+        return values.counts(both[-1]), time, [], None
+    years = raw if spec["in_years"] and raw is not None and not dates.is_dates(raw) else None
+    if dated := dates.is_dates(both[-1], years):
+        ends = [dates.dates(column, years) for column in both]
+    else:
+        is_day = spec["units"] or seasons.are_days(values.numbers(both[-1], codes=()))
+        ends = [seasons.read_days(c) if is_day else values.numbers(c) for c in both]
+    response, calendar, crosses = ends[-1].fillna(ends[0]), time if spec["in_years"] else None, None
+    if dated:
+        response, calendar, crosses = seasons.from_dates(response, calendar)
+    elif is_day:
+        response, calendar, crosses = seasons.from_days(response, calendar, sites)
+    time = calendar if spec["in_years"] else time
+    if len(ends) == 1:
+        return response, time, [], crosses
+    width = (ends[1] - ends[0]) / (pd.Timedelta(days=1) if dated else 1)
+    width += 365 * (width < -180) * bool(crosses and not dated)
+    values.refuse(both[0], width < 0, f"which is after {found['response']!r}. It must come first.")
+    sd = response.std() or 1.0
+    half = width.clip(1e-4 * sd) / 2
+    reach = [half.fillna(end.isna() * OPEN * sd) for end in ends]
+    return response - half.fillna(0), time, reach, crosses
 
 
 def read(
-    table: pd.DataFrame, found: Mapping[str, Any], options: Mapping[str, Any]
+    table: pd.DataFrame, found: dict[str, Any], options: Mapping[str, Any]
 ) -> tuple[xr.Dataset, dict[str, Any], list[Note]]:
     """The model's data, spec and notes."""
-    within_limit(len(table), MOST_ROWS, "rows", "Average them by site and year first.")
-    site = found["site"]
-    sites = values.labels(table[site] if site else pd.Series(0, index=table.index))
-    response, time, is_day, crosses = _response_and_time(table, found, sites, options["family"])
-    extras = dict.fromkeys(found["covariates"] + found["slope_covariates"])
-    used = {name: covariates.read(table[name]) for name in extras}
-    used |= {found["time"]: time, found["response"]: response} | ({site: sites} if site else {})
-    clean, notes = values.complete_rows(pd.DataFrame(used))
-    kept = clean.index
+    axis = "gradient" if found["gradient"] else roles.axis(table[found["time"]])
+    spec = {**options, "gradient": axis == "gradient", "in_years": axis == "years"}
+    sites, groups = (
+        values.labels(table[name] if name else pd.Series(0, index=table.index))
+        for name in (found["site"], found["by"])
+    )
+    response, time, reach, crosses = _response_and_time(table, found, sites, spec)
+    used = {name: covariates.read(table[name]) for kind in LISTS for name in found[kind]}
+    used |= {
+        name: column for name, column in ((found["site"], sites), (found["by"], groups)) if name
+    }
+    keys = pd.DataFrame(used | {"": time})
+    added, mixtures = roles.telling_apart(table, keys, response, found, not spec["one_series"])
+    used |= {name: values.labels(table[name], by_case=True) for name in added}
+    clean, notes = values.complete_rows(
+        pd.DataFrame(used | {found["time"]: time, found["response"]: response})
+    )
+    kept, lists = clean.index, {"covariates": found["covariates"] + added}
     response, time = response[kept].rename(found["response"]), time[kept].rename(found["time"])
-    site_codes, site_labels = values.encode(sites[kept])
-    if site is None and options["site"] is None:
-        advice = (
-            "If they are different places, name that column with site=; if not, pass site=False."
-        )
-        values.refuse(time, time.duplicated(), f"which an earlier row has too. {advice}")
+    site_codes, spec["sites"] = values.encode(sites[kept])
+    group_codes, spec["groups"] = values.encode(groups[kept])
+    if found["by"] and len(spec["groups"]) < 2:
+        raise DataError(f"by={found['by']!r} needs two groups or more, and the table has one.")
+    if spec["gradient"] and len(spec["sites"]) == len(kept):  # a site is then only a record
+        found, site_codes = found | {"site": None}, 0 * site_codes
+    spec |= {role + "s": [] for role, key in (("site", "site"), ("group", "by")) if not found[key]}
+    spec |= {kind: covariates.learn(clean, (found | lists)[kind]) for kind in LISTS}
+    spec["columns"] = {role: found[role] for role in ("response", "after", "time", "site", "by")}
+    spec["is_day"] = crosses is not None
 
-    coding = {n: covariates.learn(clean, found[n]) for n in ("covariates", "slope_covariates")}
-    coded = [covariates.matrix(clean, each) for each in coding.values()]
-    cells = pd.DataFrame(np.column_stack([response, np.ones(len(kept)), *coded]), index=kept)
-    # Sorting first makes the means the same to the last digit in any order of rows.
-    order = np.lexsort(cells.to_numpy().T)
-    grouped = cells.iloc[order].groupby([site_codes[order], time.to_numpy()[order]])
-    means = grouped.mean()
-    data = xr.Dataset({
-        "response": ("row", means[0].to_numpy()),
-        "site_code": ("row", means.index.get_level_values(0).to_numpy()),
-        "time": ("row", means.index.get_level_values(1).to_numpy()),
-        "coded": (("row", "term"), means.to_numpy()[:, 1:]),
-    })  # fmt: skip
-    network = len(site_labels) > 1
-    if network:
+    coded = [covariates.matrix(clean, spec[kind]) for kind in LISTS]
+    keys = np.column_stack([site_codes, group_codes, time, np.ones(len(kept)), *coded])
+    measured = np.column_stack([response, *(side[kept] for side in reach)])
+    data, sizes = _records(keys, measured, averaged=not (reach or spec["gradient"]))
+    data = data.assign(row_label=("table_row", values.row_labels(kept)))
+    if not (found["site"] or spec["one_series"]) and (sizes > 1).any():
+        values.refuse(
+            time,
+            pd.Series(data["record"].values, kept).duplicated(),
+            "which an earlier row has too. If they are different places, name that column with "
+            "site=; if not, pass site=False.",
+        )
+    if len(spec["sites"]) > 1:
         data = data.assign(_coordinates(table.loc[kept], site_codes))
-    spec = {key: value for key, value in options.items() if key != "site"} | coding
-    spec |= {"columns": {role: found[role] for role in ("response", "time", "site")}}
-    spec |= {"sites": site_labels if site else [], "is_day": is_day}
-    spec["year_effect"] = _year_effect(data, network, options["year_effect"])
-    _refuse_unanswerable(data, spec)
-    notes += _repeats(grouped.size(), network) + _mixtures(table.loc[kept], found)
-    notes += seasons.notes(response, crosses) if is_day else []
+    spec |= _structure(data, spec)
+    _refuse_unanswerable(Records(data, spec))
+    notes += _repeats(sizes, table, found, data) + mixtures + _counts(response, spec)
+    notes += [] if crosses is None else seasons.notes(response, crosses)
     return data, spec, notes + _long_gap(time)
+
+
+def _records(keys: np.ndarray, measured: np.ndarray, averaged: bool) -> tuple[xr.Dataset, Any]:
+    """Rows that agree in every key may be averaged into one record. Also gives their numbers."""
+    # Sorting first makes the means the same to the last digit in any order of rows.
+    order = np.lexsort(np.hstack([keys, measured]).T[::-1])
+    keys, (response, *reach) = keys[order], measured[order].T
+    new = np.r_[True, (keys[1:] != keys[:-1]).any(axis=1)] | (not averaged)
+    record = new.cumsum() - 1
+    sizes = np.bincount(record)
+    data = {
+        "response": np.bincount(record, response) / sizes,
+        "site_code": keys[new, 0].astype(int),
+        "group_code": keys[new, 1].astype(int),
+        "time": keys[new, 2],
+    }
+    if reach:
+        data |= {"after": response - reach[0], "until": response + reach[1]}
+    arrays = {name: ("row", column) for name, column in data.items()}
+    arrays |= {"coded": (("row", "term"), keys[new, 3:])}  # type: ignore[dict-item]
+    return xr.Dataset(arrays | {"record": ("table_row", record[np.argsort(order)])}), sizes
 
 
 def _coordinates(table: pd.DataFrame, site_codes: np.ndarray) -> dict[str, Any]:
@@ -159,80 +161,105 @@ def _coordinates(table: pd.DataFrame, site_codes: np.ndarray) -> dict[str, Any]:
     return places if (~np.isnan(sum(place for _, place in places.values()))).any() else {}
 
 
-def _year_effect(data: xr.Dataset, network: bool, asked: bool | None) -> bool:
-    years = np.floor(data["time"].values)
-    distinct = len(np.unique(years))
-    if asked is None:
-        return distinct >= 3 and len(years) >= (distinct + 1 if network else 2 * distinct)
-    if asked and distinct < 3:
-        raise DataError(f"A year effect needs 3 years or more, and the table has {distinct}.")
-    if asked and len(years) == distinct:
+def _structure(data: xr.Dataset, spec: Mapping[str, Any]) -> dict[str, Any]:
+    """The effects that these data can support."""
+    records = Records(data, {**spec, "autocorrelated": False})
+    rows, years, counts = len(records.time), len(records.years), records.family.counts
+    one_series = rows == len(records.times) and not (records.network or records.groups)
+    # Counts have no noise of their own to be autocorrelated, so their years take its place.
+    enough = years * (1 if counts else 2) if one_series else years + 1
+    asked = False if spec["gradient"] else spec["year_effect"]
+    if asked and years < 3:
+        raise DataError(f"A year effect needs 3 years or more, and the table has {years}.")
+    if asked and rows == years and not counts:
         raise DataError(
             "A year effect needs years with several records, or it cannot be told from the noise."
         )
-    return bool(asked)
+    year_effect = years >= 3 and rows >= enough if asked is None else bool(asked)
+
+    def varies(codes: np.ndarray, column: np.ndarray) -> bool:
+        return bool(within(codes, column).std() > 1e-6 * column.std())
+
+    on_level = zip(spec["covariates"], places(records, "covariates"), strict=True)
+    on_slope = zip(spec["slope_covariates"], places(records), strict=True)
+    along = not spec["gradient"] or varies(records.site, records.time)
+    return {
+        "year_effect": year_effect,
+        "autocorrelated": one_series and not (counts or records.censored or spec["gradient"]),
+        "site_trends": spec["site_trends"] if along else None,
+        "site_covariates": [
+            c["column"]
+            for c, part in on_level
+            if records.network and "levels" not in c
+            if varies(records.site, records.fixed[:, 1:][:, part])
+        ],
+        "yearly_covariates": [
+            c["column"]
+            for c, part in on_slope
+            if year_effect and varies(records.year, records.slope_covariates[:, part])
+        ],
+    }
 
 
-def _refuse_unanswerable(data: xr.Dataset, spec: Mapping[str, Any]) -> None:
-    names, time, sites = spec["columns"], data["time"].values, len(spec["sites"])
-    fixed, slopes = (covariates.names(spec[n]) for n in ("covariates", "slope_covariates"))
-    least, distinct = 3 if spec["shape"] in BREAKLESS else 5, len(np.unique(time))
+def _refuse_unanswerable(records: Records) -> None:
+    spec, time, distinct = records.spec, records.time, len(records.times)
+    names, fixed, slopes = spec["columns"], records.fixed_names[1:], records.slope_names
+    least = 3 + 2 * len(shapes.BREAKS[records.shape])
     if distinct < least or len(time) < least + len(fixed) + len(slopes):
         raise DataError(
-            f"Too few rows: column {names['time']!r} has {count(distinct, 'distinct time')} in "
-            f"{count(len(time), 'usable row')}. This model needs {least} times or more, and a "
-            "further row for each covariate."
+            f"Too few rows: column {names['time']!r} has {count(distinct, 'distinct value')} in "
+            f"{count(len(time), 'usable row')}. This model needs {least} or more, and a further "
+            "row for each covariate."
         )
-    if np.ptp(data["response"].values) == 0:
+    if np.ptp(records.response) == 0:
         raise DataError(f"Column {names['response']!r} is constant, so there is nothing to fit.")
+    years = len(records.years) * records.year_effect
     for size, most, what in (
-        (sites, MOST_SITES, "sites"),
-        (len(time) * (sites < 2), MOST_SERIES_ROWS, "times in one series"),
-        (len(np.unique(np.floor(time))) * spec["year_effect"], MOST_YEARS, "year effects"),
+        (records.sites, MOST_SITES, "sites"),
+        (records.groups, MOST_GROUPS, "groups"),
+        (distinct, MOST_TIMES, "distinct times"),
+        (years, MOST_YEARS, "year effects"),
+        (years * (records.groups + len(slopes)), MOST_GROUP_YEARS, "year effects of groups"),
         (len(slopes), MOST_SLOPE_TERMS, "slope covariate terms"),
     ):
         within_limit(size, most, what, "Merge some, or fit the table in parts.")
-    if spec["site_changepoints"] and sites < 2:
-        raise DataError("site_changepoints=True needs a site column with two sites or more.")
-    on_level, on_slope = np.hsplit(data["coded"].values[:, 1:], [len(fixed)])
-    covariates.refuse_collinear(np.column_stack([time, on_level]), [names["time"], *fixed])
-    covariates.refuse_collinear(on_slope, slopes)
+    if records.site_breaks and not records.site_trends:
+        raise DataError("site_changepoints=True needs two sites or more, each with its own series.")
+    on_level = np.column_stack([time, records.fixed[:, 1:]])
+    covariates.refuse_collinear(on_level, [names["time"], *fixed])
+    covariates.refuse_collinear(
+        records.slope_covariates, covariates.names(spec["slope_covariates"])
+    )
 
 
-def _repeats(sizes: pd.Series, network: bool) -> list[Note]:
-    repeated = sizes[sizes > 1]
-    if repeated.empty:
+def _repeats(
+    sizes: np.ndarray, table: pd.DataFrame, found: Mapping[str, Any], data: xr.Dataset
+) -> list[Note]:
+    if not (repeated := sizes[sizes > 1]).size:
         return []
-    unit = "site and time" if network else "time"
+    unit = "site and time" if data["site_code"].any() else "time"
     detail = (
         f"Repeats: {repeated.sum():,} rows share their {unit} with another (up to "
         f"{repeated.max()} at once). Each set is averaged and counts as one record, which leaves "
         f"{len(sizes):,}."
     )
+    for name in columns.matching(table, roles.SITE, [found["site"]])[:1] * bool(found["site"]):
+        if table[name].nunique() > table[found["site"]].nunique():
+            detail += f" To keep them apart by column {name!r}, pass site={name!r}."
     return [Note("repeats", False, detail)]
 
 
-def _mixtures(table: pd.DataFrame, found: Mapping[str, Any]) -> list[Note]:
-    """Notes on species or phenophases that the model treats as one."""
-    notes = []
-    modelled = [c for c in (found["site"], *found["covariates"]) if c]
-    for kind, patterns in (("species", SPECIES), ("phenophases", PHENOPHASE)):
-        for name in columns.matching(table, patterns)[:1]:
-            kinds = values.text(table[name])
-            # A covariate that tells the kinds apart, or a site column that is the kind, has them.
-            apart = any(
-                kinds.groupby(values.text(table[c])).nunique().max() == 1
-                and table[c].nunique() == kinds.nunique()
-                for c in modelled
-            )
-            if kinds.nunique() > 1 and not apart:
-                detail = (
-                    f"Column {name!r} mixes {kinds.nunique()} {kind} "
-                    f"({listing(sorted(kinds.dropna().unique()), 5)}), which are fitted as one. "
-                    f"Fit each alone, or pass covariates=[{name!r}]."
-                )
-                notes.append(Note(f"mixed {kind}", False, detail))
-    return notes
+def _counts(response: pd.Series, spec: Mapping[str, Any]) -> list[Note]:
+    if FAMILIES[spec["family"]].counts or spec["is_day"] or spec["columns"]["after"]:
+        return []
+    named = re.search(COUNTS, columns.plain(response.name)) or response.min() == 0
+    if not named or (response < 0).any() or (response % 1 > 0).any():
+        return []
+    detail = (
+        f"Column {response.name!r} looks like counts, but is fitted as a measurement, whose trend "
+        "is in its own units and can run below zero. For counts, pass family='negative_binomial'."
+    )
+    return [Note("counts", False, detail)]
 
 
 def _long_gap(time: pd.Series) -> list[Note]:

@@ -1,45 +1,57 @@
 """Figures of a change-point fit."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
 from ecobayes.messages import listing
-from ecobayes.models.changepoint import findings, tables, wording
-from ecobayes.models.changepoint.draws import Draws, own_rows, trend_rows
-from ecobayes.models.changepoint.records import Records
+from ecobayes.models.changepoint import findings, shapes, tables, wording
+from ecobayes.models.changepoint.draws import Draws
+from ecobayes.models.changepoint.records import Records, means_by
 from ecobayes.results import drawing
 from ecobayes.results.summaries import intervals
 from ecobayes.tables import values
 from ecobayes.tables.dates import calendar_day
 
-if TYPE_CHECKING:
-    from ecobayes.results.fit import Fit
-
-PANELS, MOST_PANELS = 12, 60
+PANELS, MOST_PANELS, MOST_LISTED = 12, 60, 24
+DASHES = ("-", "--", ":", "-.")
 FIRSTS = pd.date_range("2001-01-01", periods=12, freq="MS").day_of_year.to_numpy()
 
 
-def _curve(ax: Axes, draws: Draws, site: int, prob: float, **style: Any) -> None:
+def _curve(
+    ax: Axes, draws: Draws, site: int, group: int, prob: float, shift: Any = 0.0, **style: Any
+) -> None:
     records = draws.records
-    times = np.linspace(records.first, records.times[-1], 150)
+    own = records.time[(records.group == group) | (group < 0)]
+    times = np.linspace(own.min(), own.max(), 150)
     if records.shape == "step" and len(records.times) < 500:
-        times = np.sort(np.r_[records.times, records.times[1:] - 1e-6])
-    curve = records.family.mean(draws.at(trend_rows(records, times, site)))
-    drawing.band(ax, times, intervals(curve, prob), **style)
+        times = np.sort(np.r_[own := np.unique(own), own[1:] - 1e-6])
+    curve = records.family.mean(draws.at(records.typical(times, site, group)) + shift)
+    table = intervals(curve, prob)
+    if records.family.counts:  # the mean of a skewed curve can lie outside its own band
+        table["mean"] = table["median"]
+    drawing.band(ax, times, table, **style)
+
+
+def _time_axis(ax: Axes, records: Records, ticks: int = 8) -> None:
+    whole = records.in_years and len(records.years) > 3
+    ax.xaxis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=whole))
+    ax.ticklabel_format(axis="x", useOffset=False)
+
+
+def _time(records: Records) -> str:
+    return "Year" if records.in_years else drawing.literal(records.spec["columns"]["time"])
 
 
 def _axes(ax: Axes, records: Records, ticks: int = 8) -> None:
-    ax.xaxis.set_major_locator(
-        MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=len(records.years) > 3)
-    )
-    ax.ticklabel_format(axis="x", useOffset=False)
+    _time_axis(ax, records, ticks)
     if records.spec["is_day"]:
         low, high = ax.get_ylim()
         if 35 < high - low < 400:
@@ -55,70 +67,124 @@ def _response(records: Records) -> str:
     return drawing.literal(records.spec["columns"]["response"])
 
 
-def _verdict(records: Records, fit: "Fit") -> str:
-    chance = findings.chance(findings.probabilities(records, fit)[records.shape])
-    state = "supported" if findings.supported(records, fit) else "not established"
-    return f"A break is {state} (probability {chance})"
+def _title(ax: Axes, records: Records, fit: xr.DataTree) -> None:
+    total = findings.of_a_break(tables.probabilities(fit))
+    state = "supported" if total >= shapes.SUPPORTED else "not established"
+    shape = wording.SHAPE_NAMES[records.shape]
+    text = f"A break is {state} (probability {wording.chance(total)}). Drawn: {shape}"
+    ax.set_title(text if total else "", loc="left", fontsize="medium")
 
 
-def trend(records: Records, fit: "Fit", prob: float = 0.95) -> Figure:
-    """The average site's trend over the data, with each site's baseline taken out."""
-    draws = Draws.of(fit, records)
-    figure, (ax,) = drawing.panels()
-    shown, label = records.response, "Records"
-    if records.network or len(records.fixed_names) > 1:
-        means = Draws(records, {k: v.mean(axis=0, keepdims=True) for k, v in draws.values.items()})
-        own = means.level(own_rows(records))[0] - means["baseline"]
-        shown = shown / np.exp(own) if records.family.counts else shown - own
-        label = f"Records, adjusted to the average {'site' if records.network else 'covariates'}"
-    drawing.points(ax, records.time, shown)
-    handles = [Line2D([], [], marker="o", markersize=3, color=drawing.DATA, ls="", label=label)]
-    if records.year_effect:
-        yearly = pd.DataFrame({"time": records.time, "shown": shown}).groupby(records.year).mean()
-        style: dict[str, Any] = {
-            "marker": "o",
-            "markersize": 3.5,
-            "color": drawing.ACCENT,
-            "ls": "",
-        }
-        handles += ax.plot(yearly["time"], yearly["shown"], label="Year means", zorder=3, **style)
-    _curve(ax, draws, -1, prob, label=f"Trend and {prob:.0%} interval")
+def trend(records: Records, fit: xr.DataTree, prob: float = 0.95, ax: Axes | None = None) -> Figure:
+    """The trend over the data, with a line for each group.
+
+    Its level is the mean of the fitted sites, which is far better known than that of all sites.
+    """
+    draws, given = Draws.of(fit, records).thinned(1000), ax is not None
+    figure, (ax,) = drawing.panels(ax=ax, size=(6.5 + 1.5 * bool(records.groups), 4.0))
+    means = Draws(records, {k: v.mean(axis=0, keepdims=True) for k, v in draws.values.items()})
+    handles: list[Any] = []
+    for group in range(records.groups) or [-1]:
+        own = (records.group == group) | (group < 0)
+        rows, shift = records.rows[own], 0.0
+        if records.network:
+            shift = draws["site_baseline"][:, np.unique(rows.site)].mean(axis=1, keepdims=True)
+        usual = means.level(records.typical(rows.time[:1], -1, group))[0] + np.mean(shift)
+        apart, y = means.level(rows)[0] - usual, records.response[own]
+        y = y / np.exp(apart) if records.family.counts else y - apart
+        year = np.unique(records.year[own], return_inverse=True)[1]
+        dots: dict[str, Any] = {"marker": "o", "markersize": 3.5, "ls": "", "zorder": 3}
+        if records.groups:
+            colour, dash = drawing.PALETTE[group % 7], DASHES[group // 7 % 4]
+            points = (
+                (rows.time, y)
+                if records.spec["gradient"]
+                else (means_by(year, rows.time), means_by(year, y))
+            )
+            ax.plot(*points, color=colour, alpha=0.6, **dots | {"markersize": 2.5})
+            label = drawing.literal(str(records.spec["groups"][group])[:30])
+            _curve(ax, draws, -1, group, prob, shift, colour=colour, ls=dash, label=f" {label}")
+            if records.groups > 4:  # so many bands would hide the lines
+                ax.collections[-1].set_alpha(0.08)
+        else:
+            drawing.points(ax, rows.time, y)
+            label = (
+                f"Records, adjusted to the average {'site' if records.network else 'covariates'}"
+            )
+            label = label if apart.any() else "Records"
+            label += " (middles)" * records.censored
+            handles.append(Line2D([], [], color=drawing.DATA, label=label, **dots))
+            if records.year_effect and len(records.years) < len(records.time):
+                yearly = means_by(year, rows.time), means_by(year, y)
+                handles += ax.plot(*yearly, color=drawing.ACCENT, label="Year means", **dots)
+            _curve(ax, draws, -1, -1, prob, shift, label=f"Trend and {prob:.0%} interval")
+        handles.append(ax.lines[-1])
     _axes(ax, records)
-    ax.set(xlabel="Year", ylabel=_response(records))
-    if records.has_break:
-        ax.set_title(_verdict(records, fit), loc="left", fontsize="medium")
-    figure.legend(
-        handles=[*handles, ax.lines[-1]],
-        loc="outside lower center",
-        ncols=3,
-        frameon=False,
-        fontsize="small",
+    ax.set(xlabel=_time(records), ylabel=_response(records))
+    _title(ax, records, fit)
+    legend: dict[str, Any] = {
+        "handles": handles[:MOST_LISTED],
+        "frameon": False,
+        "fontsize": "small",
+    }
+    if given:
+        ax.legend(**legend)
+    elif records.groups:
+        figure.legend(loc="outside right center", **legend)
+    else:
+        figure.legend(loc="outside lower center", ncols=3, **legend)
+    return figure
+
+
+def trends(
+    records: Records, fit: xr.DataTree, prob: float = 0.95, ax: Axes | None = None
+) -> Figure:
+    """Each group's mean trend."""
+    table = tables.trends(records, fit, prob)[1:]
+    figure, (ax,) = drawing.panels(ax=ax, size=(6.5, min(1.5 + 0.2 * len(table), 9)))
+    ax.axvline(0, color=drawing.DATA, linewidth=0.6)
+    drawing.ranked(ax, table, table["group"], records.spec["columns"]["by"])
+    ax.set_xlabel(
+        drawing.literal(f"Mean trend ({table['unit'].iloc[0]}), with {prob:.0%} interval")
     )
     return figure
 
 
-def changepoint(records: Records, fit: "Fit") -> Figure:
-    """The probability of a break in each year. The bars sum to the probability of any break."""
+def changepoint(records: Records, fit: xr.DataTree, ax: Axes | None = None) -> Figure:
+    """The probability of a break at each time. The bars of one break sum to that of any break."""
     draws = Draws.of(fit, records)
-    figure, (ax,) = drawing.panels(size=(6.5, 3.2))
-    overall = findings.probabilities(records, fit)[records.shape]
-    if len(records.years) > 10 or len(records.years) == len(records.times):
-        by_year = tables.break_by_year(draws)
-        middles = by_year.index + (0.0 if (records.times % 1 == 0).all() else 0.5)
-        ax.bar(middles, overall * by_year, 0.9 if len(by_year) < 120 else 1, color=drawing.FITTED)
-    else:
-        weights = np.full(len(draws), overall / len(draws))
-        span = (records.times[0], records.times[-1])
-        ax.hist(draws["changepoint"], 60, range=span, weights=weights, color=drawing.FITTED)
-    ax.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10], integer=len(records.years) > 3))
-    ax.ticklabel_format(axis="x", useOffset=False)
-    ax.set(xlabel="Year", ylabel="Probability of a break")
-    ax.set_title(_verdict(records, fit), loc="left", fontsize="medium")
+    figure, (ax,) = drawing.panels(ax=ax, size=(6.5, 3.2))
+    times = np.concatenate([draws[name] for name in records.breaks])
+    # On a long record, only the part where the break may lie.
+    low, high = np.quantile(times, [0.002, 0.998])
+    margin = max(high - low, 40 * np.median(np.diff(records.times))) / 2
+    low, high = max(records.first, low - margin), min(records.last, high + margin)
+    width = float(np.diff(MaxNLocator(100, steps=[1, 2, 5, 10]).tick_values(low, high))[0])
+    yearly = records.in_years and (
+        len(records.years) > 10 or len(records.years) == len(records.times)
+    )
+    width = max(width, 1) if yearly else width
+    start = width * np.floor(low / width) - 0.5 * (yearly and (records.times % 1 == 0).all())
+    share = findings.of_a_break(tables.probabilities(fit)) / len(draws)
+    edges = np.arange(start, high + width, width)
+    ax.hist(
+        times, list(edges), weights=np.full(len(times), share), rwidth=0.9, color=drawing.FITTED
+    )
+    _time_axis(ax, records)
+    ends = [wording.moment(records, time) for time in (records.first, records.last)]
+    part = f" (of {ends[0]} to {ends[1]})" * bool(low > records.first or high < records.last)
+    each = f"\nin {width:g} years" * bool(yearly and width > 1)
+    ax.set(xlabel=_time(records) + part, ylabel=f"Probability of a break{each}")
+    _title(ax, records, fit)
     return figure
 
 
 def sites(
-    records: Records, fit: "Fit", sites: Sequence[Any] | Any = None, prob: float = 0.95
+    records: Records,
+    fit: xr.DataTree,
+    sites: Sequence[Any] | Any = None,
+    prob: float = 0.95,
+    ax: Axes | None = None,
 ) -> Figure:
     """A panel for each site named, or for those with the most records."""
     draws, names = Draws.of(fit, records).thinned(1000), records.spec["sites"] or ["all"]
@@ -133,20 +199,26 @@ def sites(
     size = (2.2, 1.8) if len(chosen) > 2 else (3.6, 2.8)
     figure, axes = drawing.panels(
         len(chosen),
+        ax=ax,
         columns=4 if len(chosen) > 4 else 2,
         size=size,
         sharex=True,
         sharey=not records.family.counts,
     )
-    for ax, site in zip(axes, chosen, strict=True):
-        drawing.points(
-            ax, records.time[records.site == site], records.response[records.site == site], s=8
-        )
-        _curve(ax, draws, site, prob)
-        _axes(ax, records, 4)
-        ax.set_title(drawing.literal(str(names[site])[:30]), loc="left", fontsize="small")
-        ax.tick_params(labelsize="small")
-    figure.supxlabel("Year", fontsize="medium")
+    for panel, site in zip(axes, chosen, strict=True):
+        for group in np.unique(records.group[records.site == site]):
+            own = (records.site == site) & (records.group == group)
+            style = {"color": drawing.PALETTE[group % 7]} if records.groups else {}
+            drawing.points(panel, records.time[own], records.response[own], s=8, **style)
+            colour = drawing.PALETTE[group % 7]
+            _curve(panel, draws, site, group if records.groups else -1, prob, colour=colour)
+        _axes(panel, records, 4)
+        panel.set_title(drawing.literal(str(names[site])[:30]), loc="left", fontsize="small")
+        panel.tick_params(labelsize="small")
+    if ax is not None:
+        ax.set(xlabel=_time(records), ylabel=_response(records))
+        return figure
+    figure.supxlabel(_time(records), fontsize="medium")
     figure.supylabel(_response(records), fontsize="medium")
     if sites is None and len(chosen) < records.sites:
         title = f"The {len(chosen)} of {records.sites:,} sites with the most records"
@@ -154,7 +226,7 @@ def sites(
     return figure
 
 
-def site_map(records: Records, fit: "Fit") -> Figure:
+def site_map(records: Records, fit: xr.DataTree, ax: Axes | None = None) -> Figure:
     """Each site's trend over the record, at its longitude and latitude."""
     draws, places = Draws.of(fit, records), fit.children["constant_data"].to_dataset()
     longitude, latitude = places["longitude"].values, places["latitude"].values
@@ -163,7 +235,8 @@ def site_map(records: Records, fit: "Fit") -> Figure:
     years, period = wording.period(records)
     trends, unit = wording.quoted(records, years * np.median(tables.site_trends(draws), axis=0))
     borrowed, reach = tables.borrowed(draws) > 0.5, abs(trends).max()
-    figure, (ax,) = drawing.panels(size=(6.5, 4.4))
+    given = ax is not None
+    figure, (ax,) = drawing.panels(ax=ax, size=(6.5, 4.4))
     size = np.clip(1200 / np.sqrt(records.sites), 15, 90)
     for part, scale, label in (
         (borrowed, 0.3, "Mostly borrowed from other sites"),
@@ -186,8 +259,13 @@ def site_map(records: Records, fit: "Fit") -> Figure:
         )
     ax.set_aspect(1 / max(np.cos(np.radians(np.nanmean(latitude))), 0.1), adjustable="datalim")
     ax.set(xlabel="Longitude (°)", ylabel="Latitude (°)")
-    figure.colorbar(dots, label=f"Trend in {_response(records)} ({f'{unit} per {period}'.strip()})")
-    legend = figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize="small")
+    figure.colorbar(
+        dots, ax=ax, label=f"Trend in {_response(records)} ({f'{unit} {period}'.strip()})"
+    )
+    style = {"frameon": False, "fontsize": "small"}
+    legend = (
+        ax.legend(**style) if given else figure.legend(loc="outside lower center", ncols=2, **style)
+    )
     for handle in legend.legend_handles:
         handle.set(array=None, facecolor="white")  # type: ignore[union-attr]
     return figure

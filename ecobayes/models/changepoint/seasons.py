@@ -7,7 +7,7 @@ import pandas as pd
 
 from ecobayes.messages import Note, count, listing
 from ecobayes.models.changepoint.records import far_out
-from ecobayes.tables import values
+from ecobayes.tables import missing, values
 from ecobayes.tables.columns import plain
 from ecobayes.tables.dates import calendar_day
 
@@ -28,12 +28,15 @@ def are_days(column: pd.Series) -> bool:
     return bool(at_both_ends and known.between(1, 366).all() and (known % 1 == 0).all())
 
 
-def refuse_impossible(days: pd.Series) -> None:
-    """Days before 1 or after 366 may run on from a season's first year, but not by this much."""
-    cause = "which is not a day of the year. If it means missing, replace it with NaN."
+def read_days(column: pd.Series) -> pd.Series:
+    """Days before 1 or after 366 may run on from a season's first year, but not by any amount."""
+    days = values.numbers(column, codes=())
+    cause = "which is not a day of the year. If it is a code for missing, name it with missing=."
     values.refuse(days, (days < -200) | (days > 600), cause)
-    if (rest := days[~days.isin([0, -1, -9, -99])]).min() > 45 and rest.max() < 320:
+    rest = days[~days.isin([0, -1, -9, *missing.NEGATIVE_CODES])]
+    if rest.min() > 45 and rest.max() < 320 and missing.named_for(column) != []:
         values.refuse(days, days <= 0, cause)
+    return values.numbers(column)
 
 
 def season_start(days: pd.Series) -> float | None:
@@ -63,13 +66,15 @@ def from_dates(events: pd.Series, years: pd.Series | None) -> tuple[pd.Series, p
 
 
 def from_days(
-    days: pd.Series, years: pd.Series, sites: pd.Series
+    days: pd.Series, years: pd.Series | None, sites: pd.Series
 ) -> tuple[pd.Series, pd.Series, bool]:
     """As `from_dates`, for days of the year."""
     start = season_start(days)
     if start is None:
         return days, years, bool(days.max() > 366)
     late = days < start
+    if years is None:
+        return days + 365 * late, years, True
 
     def clashes(season: pd.Series) -> int:
         return int(late[days.notna()].groupby([sites, season]).nunique().gt(1).sum())

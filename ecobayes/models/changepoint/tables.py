@@ -1,58 +1,68 @@
-"""The `sites`, `years` and `shapes` tables."""
+"""The `trends`, `contrasts`, `shapes`, `sites` and `years` tables."""
 
-from typing import TYPE_CHECKING
+import itertools
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from ecobayes.maths import Array
-from ecobayes.models.changepoint.draws import Draws, trend_rows
-from ecobayes.models.changepoint.mean import SHAPES
-from ecobayes.models.changepoint.records import Records
-from ecobayes.results.summaries import estimates
+from ecobayes.models.changepoint import wording
+from ecobayes.models.changepoint.draws import Draws
+from ecobayes.models.changepoint.records import Records, means_by
+from ecobayes.results.summaries import estimates, intervals
 from ecobayes.tables.dates import calendar_day
 
-if TYPE_CHECKING:
-    from ecobayes.results.fit import Fit
 
-TREND_TIMES = 200
-SITE_TREND_TIMES = 25
-
-
-def _through(draws: Draws, site: int, most: int) -> Array:
-    """The least-squares slope of the fitted curve over the times of the record."""
-    times = draws.records.times
-    times = np.quantile(times, (np.arange(most) + 0.5) / most) if len(times) > most else times
-    centred = times - times.mean()
-    return draws.at(trend_rows(draws.records, times, site)) @ centred / (centred @ centred)
+def headline(records: Records, fit: xr.DataTree) -> Array:
+    """`Draws.headline`, averaged over the shapes. A fit of format 1 has only its own."""
+    if "headline" in fit["conclusions"]:
+        return np.asarray(fit["conclusions/headline"])
+    return Draws.of(fit, records).headline()
 
 
-def mean_trend(draws: Draws) -> Array:
-    """The average site's trend per year over the whole record."""
-    return _through(draws, -1, TREND_TIMES)
+def quoted_trends(records: Records, fit: xr.DataTree) -> tuple[Array, str]:
+    """By (sample, group), with all the groups first; and their unit."""
+    span, per = wording.period(records)
+    values, unit = wording.quoted(records, span * headline(records, fit)[..., 0])
+    return values, f"{unit or records.spec['columns']['response']} {per}"
+
+
+def trends(records: Records, fit: xr.DataTree, prob: float) -> pd.DataFrame:
+    values, unit = quoted_trends(records, fit)
+    table = intervals(values, prob).assign(unit=unit)
+    table.insert(0, "group", ["all", *records.spec["groups"]])
+    return table
+
+
+def contrasts(records: Records, fit: xr.DataTree, prob: float) -> pd.DataFrame:
+    values, names = quoted_trends(records, fit)[0][:, 1:], pd.Series(records.spec["groups"])
+    against, level = np.transpose(list(itertools.combinations(range(records.groups), 2)))
+    pairs = pd.DataFrame({"level": names[level].to_numpy(), "against": names[against].to_numpy()})
+    return pairs.join(intervals(values[:, level] - values[:, against], prob))
+
+
+def probabilities(fit: xr.DataTree) -> dict[str, float]:
+    found = fit["conclusions/probability"]
+    return dict(zip(map(str, found["shape"].values), found.values.tolist(), strict=True))
+
+
+def shapes(records: Records, fit: xr.DataTree, prob: float) -> pd.DataFrame:
+    odds = probabilities(fit)
+    return pd.DataFrame({"shape": list(odds), "probability": list(odds.values())})
 
 
 def site_trends(draws: Draws) -> Array:
-    """Each site's trend per year over the whole record, as (sample, site)."""
-    records = draws.records
-    if "site_changepoint" in draws.values:
-        return np.column_stack([_through(draws, i, SITE_TREND_TIMES) for i in range(records.sites)])
-    # With one break, a site differs from the average by a multiple of one curve.
-    every = trend_rows(records, np.zeros(records.sites), np.arange(records.sites))
-    trends = np.zeros((len(draws), records.sites)) + mean_trend(draws)[:, None]
-    own = draws.effect("site_trend", every.site)
-    if names := SHAPES[records.shape]:
-        unit = mean_trend(Draws(records, {**draws.values, names[-1]: draws[names[-1]] + 1}))
-        shift = draws.coefficients(every)[-1] - draws[names[-1]][:, None]
-        trends += (unit[:, None] - trends) * (shift + own * records.after_break)
-    return trends + own * (not records.after_break)
+    """Each site's whole trend over the record, as (sample, site)."""
+    every = draws.records.typical(np.zeros(draws.records.sites), np.arange(draws.records.sites))
+    return draws.trends(every) + draws.through_covariates(every)
 
 
 def borrowed(draws: Draws) -> Array:
     """The share of each site's own trend that comes from the other sites, from 0 to 1."""
     records = draws.records
-    if not records.network:
-        return np.zeros(1)
+    if not records.site_trends:
+        return np.full(records.sites, float(records.network))
     sd, own = draws[records.site_trend_sd], draws["site_trend"]
     if not sd.any():
         return np.ones(records.sites)
@@ -61,33 +71,37 @@ def borrowed(draws: Draws) -> Array:
     return np.minimum(standardised.var(axis=0) / (1 - 1 / records.sites), 1)
 
 
-def sites(records: Records, fit: "Fit", prob: float) -> pd.DataFrame:
+def sites(records: Records, fit: xr.DataTree, prob: float) -> pd.DataFrame:
     draws = Draws.of(fit, records)
-    every = trend_rows(records, np.zeros(records.sites), np.arange(records.sites))
-    times = pd.Series(_plain(records.time)).groupby(records.site)
+    every = records.typical(np.zeros(records.sites), np.arange(records.sites))
+    whole = (records.times % 1 == 0).all()
+    times = pd.Series(records.time.astype(int if whole else float)).groupby(records.site)
     table = {"site": records.spec["sites"] or ["all"], "records": times.size()}
     table |= {"first": times.min(), "last": times.max()}
-    table |= {
-        name: place.values
-        for name, place in fit["constant_data"].items()
-        if "site_row" in place.dims
-    }
+    places = fit.children["constant_data"].to_dataset().items()
+    table |= {str(name): place.values for name, place in places if "site_row" in place.dims}
     table |= estimates("baseline", draws.level(every), prob)
-    if names := SHAPES[records.shape]:
-        own = draws.effect("site_trend", every.site) * (records.after_break or names[-1] == "slope")
-        last = np.broadcast_to(draws.coefficients(every)[-1] + own, (len(draws), records.sites))
+    if names := records.coefficients:
+        last = draws[names[-1]][:, None] + np.zeros(records.sites)
+        last += draws.combined(records.slope_names, every.slope_covariates)
+        last += draws.effect("site_trend", every.site) * (
+            records.after_break or names[-1] == "slope"
+        )
+        last += draws.effect("group_trend", every.group) * (names[-1] == "slope")
         table |= estimates(names[-1], last, prob)
-    if "site_changepoint" in draws.values:
+    if records.site_breaks:
         table |= estimates("changepoint", draws["site_changepoint"], prob)
+    for name in records.spec["site_covariates"]:
+        own = draws[name][:, None] + draws[f"site_effect:{name}"]
+        table |= estimates(f"effect:{name}", own, prob)
     table |= estimates("trend", site_trends(draws), prob)
     share = borrowed(draws)
     return pd.DataFrame(table | {"borrowed": share, "mostly_borrowed": share > 0.5})
 
 
-def years(records: Records, fit: "Fit", prob: float) -> pd.DataFrame:
+def years(records: Records, fit: xr.DataTree, prob: float) -> pd.DataFrame:
     draws = Draws.of(fit, records)
-    middles = pd.Series(records.time).groupby(records.year).mean().to_numpy()
-    trend = draws.at(trend_rows(records, middles))
+    trend = draws.at(records.typical(means_by(records.year, records.time)))
     table = {"year": records.years, "records": np.bincount(records.year)}
     table |= estimates("trend", records.family.mean(trend), prob)
     if records.year_effect:
@@ -96,25 +110,20 @@ def years(records: Records, fit: "Fit", prob: float) -> pd.DataFrame:
     if records.spec["is_day"]:
         days = table["expected" if records.year_effect else "trend"]
         table["date"] = np.array([calendar_day(day) for day in days])
-    if records.has_break:
+    importance = records.year / len(records.years)
+    if records.breaks:
         table["break_probability"] = break_by_year(draws).reindex(records.years).to_numpy()
-    return pd.DataFrame(table)
+        importance = importance + 1000 * table["break_probability"]
+    result = pd.DataFrame(table)
+    # Where a report cannot show every year, it keeps those of the break, and then the latest.
+    result.attrs["importance"] = importance.tolist()
+    return result
 
 
 def break_by_year(draws: Draws) -> pd.Series:
-    """The probability that the break fell in each year, given that there is one."""
+    """The probability that a break fell in each year, given the shape."""
     records = draws.records
-    whole = (records.times % 1 == 0).all()
-    years = np.floor(draws["changepoint"] + 0.5 * whole).astype(int)
+    times = np.concatenate([draws[name] for name in records.breaks])
+    years = np.floor(times + 0.5 * (records.times % 1 == 0).all()).astype(int)
     every = np.arange(records.years[0], max(records.years[-1], years.max()) + 1)
-    return pd.Series(years).value_counts(normalize=True).reindex(every, fill_value=0.0)
-
-
-def shapes(records: Records, fit: "Fit", prob: float) -> pd.DataFrame:
-    probability = fit.children["conclusions"].to_dataset()["probability"]
-    names = list(map(str, probability["shape"].values))
-    return pd.DataFrame({"shape": names, "probability": probability.values})
-
-
-def _plain(times: Array) -> Array:
-    return times.astype(int) if (times % 1 == 0).all() else times
+    return pd.Series(years).value_counts().reindex(every, fill_value=0) / len(draws)

@@ -76,12 +76,12 @@ class Inputs(NamedTuple):
     likelihood_table: int
 
 
-def table(fields: dict[str, Any]) -> tuple[Array, list[Array]]:
+def table(fields: dict[str, Any], record: Any = Inputs) -> tuple[Array, list[Array]]:
     """`Inputs` as integers and addresses, and the arrays that must outlive those."""
     kept = {
         name: np.ascontiguousarray(fields[name], DTYPES[kind.__name__])
-        for name, kind in Inputs.__annotations__.items()
+        for name, kind in record.__annotations__.items()
         if kind is not int
     }
-    words = [kept[name].ctypes.data if name in kept else fields[name] for name in Inputs._fields]
+    words = [kept[name].ctypes.data if name in kept else fields[name] for name in record._fields]
     return np.array(words, np.int64), list(kept.values())

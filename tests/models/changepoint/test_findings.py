@@ -7,6 +7,7 @@ import pytest
 from scipy import special, stats
 
 import ecobayes
+from ecobayes.models.changepoint.findings import of_a_break
 from ecobayes.results.summaries import pooled
 from ecobayes.simulate import changepoint as simulate
 
@@ -14,7 +15,7 @@ pytestmark = pytest.mark.xdist_group("changepoint")
 
 
 def supported(data):
-    return ecobayes.changepoint(data)._pilot.shape_probabilities()["hockey_stick"] >= 0.9
+    return of_a_break(ecobayes.changepoint(data).weighing().probabilities) >= 0.9
 
 
 def assert_recovers(fit, truth, names):

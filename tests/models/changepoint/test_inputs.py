@@ -22,6 +22,10 @@ def saved(table, before="", **options):
     return pd.read_csv(io.StringIO(before + table.to_csv(index=False, **options)))
 
 
+def records(table):
+    return changepoint(table).data.drop_dims("table_row")
+
+
 def winters():
     days = np.random.default_rng(0).integers(-20, 20, 30)
     events = pd.to_datetime([f"{year}-12-31" for year in range(1980, 2010)]) + pd.to_timedelta(
@@ -53,7 +57,7 @@ def winters():
     ],
 )
 def test_the_same_data_in_another_form(table, change):
-    xr.testing.assert_equal(changepoint(change(table)).data, changepoint(table).data)
+    xr.testing.assert_equal(records(change(table)), records(table))
 
 
 @settings(max_examples=15, deadline=None, derandomize=True, database=None)
@@ -63,7 +67,7 @@ def test_row_order_and_labels_do_not_matter(random, suffix):
     mixed = table.assign(site=table["site"] + suffix).sample(
         frac=1, random_state=random.randint(0, 99)
     )
-    xr.testing.assert_equal(changepoint(mixed).data, changepoint(table).data)
+    xr.testing.assert_equal(records(mixed), records(table))
 
 
 @pytest.mark.parametrize(
