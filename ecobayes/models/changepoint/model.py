@@ -127,6 +127,7 @@ class ChangePoint(Model, kind="changepoint"):
             s for s in shapes.WITH_BREAK if needed <= {*shapes.COEFFICIENTS[s], *shapes.BREAKS[s]}
         ]
         rivals = [s for s in rivals if len(self.records.times) >= 3 + 2 * len(shapes.BREAKS[s])]
+        rivals = [s for s in rivals if s != "two_breaks" or "changepoint" not in user]
         best = max(rivals, key=odds.__getitem__)
         if odds[best] < shapes.DECISIVE * odds[own] or self.records.after_break:
             best = own

@@ -110,7 +110,7 @@ def years(records: Records, fit: xr.DataTree, prob: float) -> pd.DataFrame:
     if records.spec["is_day"]:
         days = table["expected" if records.year_effect else "trend"]
         table["date"] = np.array([calendar_day(day) for day in days])
-    importance = records.year / len(records.years)
+    importance = np.linspace(0, 1, len(records.years))
     if records.breaks:
         table["break_probability"] = break_by_year(draws).reindex(records.years).to_numpy()
         importance = importance + 1000 * table["break_probability"]

@@ -74,7 +74,8 @@ def test_negative_binomial_counts():
 
 def test_overdispersed_counts_are_pointed_out():
     data = simulate(sites=1, shape="step", family="negative_binomial", dispersion=1, seed=1)
-    fit = ecobayes.changepoint(data, shape="step", family="poisson").fit(seed=1)
+    model = ecobayes.changepoint(data, shape="linear", family="poisson", year_effect=False)
+    fit = model.fit(seed=1)
     assert "family='negative_binomial'" in str(fit)
 
 

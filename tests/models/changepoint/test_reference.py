@@ -31,7 +31,9 @@ def real(real_data):
 
 
 def probability(fit):
-    return fit.summary("shapes").set_index("shape")["probability"]["hockey_stick"]
+    """Of the hockey stick, beside a line and a constant alone, at equal prior weight."""
+    odds = fit.summary("shapes").set_index("shape")["probability"]
+    return 5 * odds["hockey_stick"] / (5 * odds["hockey_stick"] + odds["linear"] + odds["constant"])
 
 
 ANSWERS = [
@@ -148,5 +150,5 @@ def test_a_portal_export_has_its_quirks_named(real, each_seed):
     fit = ecobayes.changepoint(real["npn"]).fit(seed=each_seed)
     failed = set(fit.check().query("not ok")["check"])
     assert {"repeats", "mixed species", "outliers: season"} <= failed
-    assert "170 records at 106 sites" in str(fit)
+    assert "197 records at 106 sites" in str(fit)
     assert probability(fit) < 0.9

@@ -25,7 +25,8 @@ class Work(NamedTuple):
     row: Floats
     effect: Floats
     d_effect: Floats
-    evidence: Floats  # by candidate
+    log_evidence: Floats  # by candidate, up to a constant
+    share: Floats
     argument: Floats  # the likelihood's: its parameters, and the means
     d_argument: Floats
     tails: Floats  # the wide rows, by column from the response on

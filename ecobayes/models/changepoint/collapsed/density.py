@@ -170,8 +170,8 @@ class Density(Callback):
     def evaluate(
         self, points: Array, random: Array | None = None
     ) -> tuple[Array, Array, Array, Array]:
-        """By point: the log density; the scalars and shifts; the candidates' shares; and a draw
-        for each of its (point, draw, value) `random` numbers."""
+        """By point: the log density; the scalars and shifts; the candidates' log evidence; and
+        a draw for each of its (point, draw, value) `random` numbers."""
         size, scalar_count = self.system.size + MOST_COEFFICIENTS + 1, len(self.priors)
         random = np.empty((len(points), 0, size)) if random is None else random
         flat = random.reshape(len(points), -1)
@@ -185,8 +185,8 @@ class Density(Callback):
             at = target + i * out.strides[0]
             if self._call(0, source + i * given.strides[0], at + 8, at, table):
                 out[i, 0], out[i, ends[1] : ends[2]] = -np.inf, 0
-        logp, values, shares, drawn = np.split(out, ends, axis=1)
-        return logp[:, 0], values, shares, drawn.reshape(random.shape)
+        logp, values, logs, drawn = np.split(out, ends, axis=1)
+        return logp[:, 0], values, logs, drawn.reshape(random.shape)
 
     def random(self, rng: np.random.Generator, points: int, draws: int) -> Array:
         """For `evaluate`. Draws come in mirrored pairs, if there are several at a point."""

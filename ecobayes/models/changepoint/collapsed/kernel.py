@@ -195,14 +195,14 @@ def _evidence(m: Inputs, work: Work) -> float:
         for i in range(ends[c], ends[c + 1] - 1):
             volume *= root[m.row_ends[i]]
         residual = root[m.row_ends[ends[c + 1]] - 1]
-        work.evidence[c] = m.log_priors[c] - math.log(volume) - residual * residual / 2
-        top = max(top, work.evidence[c])
+        work.log_evidence[c] = m.log_priors[c] - math.log(volume) - residual * residual / 2
+        top = max(top, work.log_evidence[c])
     for c in range(m.candidate_count):
-        gap = work.evidence[c] - top
-        work.evidence[c] = 0.0 if gap < -40 else math.exp(gap)
-        mass += work.evidence[c]
+        gap = work.log_evidence[c] - top
+        work.share[c] = 0.0 if gap < -40 else math.exp(gap)
+        mass += work.share[c]
     for c in range(m.candidate_count):
-        work.evidence[c] /= mass
+        work.share[c] /= mass
     return total + top + math.log(mass)
 
 
@@ -213,7 +213,7 @@ def _d_evidence(m: Inputs, work: Work) -> None:
     for c in range(m.candidate_count):
         for i in range(ends[c], ends[c + 1]):
             k = m.row_ends[i]
-            d_root[k] = -work.evidence[c] * (1 / root[k] if i < ends[c + 1] - 1 else root[k])
+            d_root[k] = -work.share[c] * (1 / root[k] if i < ends[c + 1] - 1 else root[k])
     cholesky.d_factorise(m, work, m.effects, rows)
     for c in range(m.candidate_count):
         d_explained -= d_root[m.row_ends[ends[c + 1]] - 1]
@@ -272,7 +272,7 @@ def _likelihood(m: Inputs, work: Work, x: Floats, d_x: Floats, logp: Floats) -> 
 
 @exact
 def _draws(m: Inputs, work: Work, x: Floats, out: Floats) -> None:
-    """Write the scalars, the shifts and the candidates' shares, and then any number of draws.
+    """Write the scalars, the shifts and the candidates' log evidence, then any number of draws.
 
     After the shifts, x holds for each draw its normals and a uniform, and then infinity. A draw is
     its effects, its candidate's coefficients, and which candidate that is.
@@ -283,13 +283,13 @@ def _draws(m: Inputs, work: Work, x: Floats, out: Floats) -> None:
         out[m.scalar_count + i] = work.shift[i]
     source, target = m.sampled + m.shift_count, m.scalar_count + m.shift_count
     for c in range(m.candidate_count):
-        out[target + c] = work.evidence[c]
+        out[target + c] = work.log_evidence[c]
     target, size = target + m.candidate_count, m.effects + MOST_COEFFICIENTS
     while x[source] < math.inf:
-        c, left = 0, x[source + size] - work.evidence[0]
+        c, left = 0, x[source + size] - work.share[0]
         while left > 0 and c < m.candidate_count - 1:
             c += 1
-            left -= work.evidence[c]
+            left -= work.share[c]
         first, last = m.candidate_ends[c], m.candidate_ends[c + 1] - 1
         cholesky.solve(m, work, first, last, x, source + m.effects)
         cholesky.solve(m, work, m.row_ends[0], m.effects, x, source)
@@ -333,9 +333,9 @@ def callback(size: int, x: Floats, out: Floats, logp: Floats, table: Any) -> int
     factors, arguments = m.factor_count + m.column_count, m.parameter_count + m.record_count
     entries = m.row_ends[m.candidate_ends[m.candidate_count]]
     small = (3 * m.scalar_count, factors, factors, m.factor_count, m.shift_count, m.shift_count)
-    large = (entries, entries, m.width, m.width, m.width, m.candidate_count, arguments, arguments)
+    large = (entries, entries, m.width, m.width, m.width, m.candidate_count, m.candidate_count)
     tails = (m.width - m.effects) * (m.effects - m.first_wide)
-    work = allocate(small + large + (tails, tails))
+    work = allocate(small + large + (arguments, arguments, tails, tails))
     failed = _evaluate(m, work, x, out, logp, size)
     pointers.free(work.value)
     return failed

@@ -92,19 +92,18 @@ class Pilot:
 
     def _refine(self) -> bool:
         """Climb, and make the grids finer where they need it. Returns whether none did."""
-        self.shares = self.density.evaluate(self._climb())[2][0]
-        old, parts, self.every = self.every, self.by_shape(self.shares), []
-        for each, shares in zip(old, parts, strict=True):
-            # A coarse grid can miss most of a shape's evidence, so unlikely ones are refined too.
-            wanted, count = shares.sum() > 0, self._count(each.shape)
-            self.every.append(
-                each.finer(shares, count, max(self.grid[2], 4 / count)) if wanted else each
-            )
+        logs = self.density.evaluate(self._climb())[2][0]
+        old, parts, self.every = self.every, self.by_shape(logs), []
+        for each, own in zip(old, parts, strict=True):
+            # A coarse grid can miss a peak by as much as the evidence falls beside it.
+            best, count = np.sort(own)[-3:], self._count(each.shape)
+            if best[-1] + np.ptp(best) > logs.max() - 8:
+                each = each.finer(special.softmax(own), count, max(self.grid[2], 4 / count))
+            self.every.append(each)
         if all(new is each for new, each in zip(self.every, old, strict=True)):
             return True
         self.density = Density(self.system, self.every, backend=self.backend)
         self.density.centre(self.values, self.spreads)
-        self.shares = self.density.evaluate(self.density.start[None])[2][0]
         return False
 
     def draws(self, points: Array, each: int, rng: np.random.Generator) -> list[Draws]:
@@ -142,7 +141,8 @@ def target(records: Records, priors: Mapping[str, Prior], weighing: Pilot | None
     pilot = Pilot(records.plain(), {records.shape: plain}, earlier=None if fresh else weighing)
     if records.summed:
         return pilot.density
-    (each,), shares, values, spreads = pilot.every, pilot.shares, pilot.values, pilot.spreads
+    (each,), values, spreads = pilot.every, pilot.values, pilot.spreads
+    shares = special.softmax(pilot.density.evaluate(pilot.density.start[None])[2][0])
     approximation = pilot.system.approximation
     if records.autocorrelated:  # NUTS's coordinates allow for it only in the weights
         rho = values["autocorrelation"]

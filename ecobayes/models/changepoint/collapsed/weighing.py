@@ -31,20 +31,20 @@ def _even(size: int) -> tuple[Array, Array]:
 
 
 def integrate(density: Density) -> tuple[Array, Array, Array]:
-    """By importance sampling: points, their log weights, and the candidates' shares at each."""
+    """By importance sampling: points, their log weights, and the candidates' log evidence."""
     size = len(density.start)
     if not size:
-        logp, _, shares, _ = density.evaluate(density.start[None])
-        return density.start[None], logp, shares
+        logp, _, by_candidate, _ = density.evaluate(density.start[None])
+        return density.start[None], logp, by_candidate
     centre, (even, log_proposal) = density.start, _even(size)
     precision, axes = np.linalg.eigh(np.nan_to_num(evidence.curvature(density, centre, size)))
     root, rounds = axes * precision.clip(0.25) ** -0.5 @ axes.T, []
     for _ in range(MOST_ROUNDS):
         points = centre + even @ root
-        logp, _, shares, _ = density.evaluate(points)
+        logp, _, by_candidate, _ = density.evaluate(points)
         logs = logp - log_proposal + np.linalg.slogdet(root)[1]
         weights = special.softmax(logs)
-        rounds.append((1 / (weights @ weights), points, logs, shares))
+        rounds.append((1 / (weights @ weights), points, logs, by_candidate))
         if rounds[-1][0] >= ENOUGH:
             break
         # Move the proposal towards the weighted points, the more so the more of them count.
@@ -60,7 +60,8 @@ class Weighing:
     def __init__(self, records: Records, priors: Mapping[str, Prior], backend: str) -> None:
         plain, self.outliers = records.plain(records.shape), _outliers(records)
         self.pilot = Pilot(plain, default.by_shape(records, priors), backend, None, self.outliers)
-        self.points, logs, shares = integrate(self.pilot.density)
+        self.points, logs, by_candidate = integrate(self.pilot.density)
+        shares = special.softmax(by_candidate, axis=1)
         self.weights = special.softmax(logs)
         pairs = zip(self.pilot.every, self.pilot.by_shape(self.weights @ shares), strict=True)
         self.probabilities, self.breaks = {}, {}
