@@ -16,11 +16,14 @@ import warnings
 import numpy as np
 import pandas as pd
 from scipy import stats
-from trials import Trial, changepoint, migration, rates, regression
+from trials import Trial, changepoint, migration, occupancy, rates, regression, survival
 
 import ecobayes
 
-MODELS = {m.__name__.rpartition(".")[2]: m for m in (changepoint, migration, rates, regression)}
+MODELS = {
+    m.__name__.rpartition(".")[2]: m
+    for m in (changepoint, migration, occupancy, rates, regression, survival)
+}
 STUDIES = ("known", "default", "wrong")
 ABOUT_THE_FIT = ["seed", "kind", "converged", "seconds"]
 FALSE_ALARM = 0.01  # for a whole table

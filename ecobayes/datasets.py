@@ -107,3 +107,24 @@ def nests() -> pd.DataFrame:
     >>> ecobayes.rates(ecobayes.datasets.nests(), groups="region", covariates="cover").fit()
     """
     return shipped("nests_simulated.csv")
+
+
+def frogs() -> pd.DataFrame:
+    """Simulated call surveys at 120 ponds, on up to four nights, with a row for each pond.
+
+    Columns: pond, longitude, latitude, forest (%), fish, heard1 to heard4, and temperature1 to
+    temperature4. An empty cell is a night with no visit.
+
+    >>> ecobayes.occupancy(ecobayes.datasets.frogs(), "heard ~ forest + fish").fit()
+    """
+    return shipped("frogs_simulated.csv")
+
+
+def warblers() -> pd.DataFrame:
+    """A simulated ringing log of 493 warblers, 2013 to 2024, with no fieldwork in 2020.
+
+    Columns: ring, date, sex and wing (mm).
+
+    >>> ecobayes.survival(ecobayes.datasets.warblers(), "~ sex").fit()
+    """
+    return shipped("warblers_simulated.csv")

@@ -20,6 +20,14 @@ EXAMPLES = {
         lambda: ecobayes.simulate.regression(80, 8, seed=1),
         lambda table, **options: ecobayes.regression(table, "y ~ x + (1 | site)", **options),
     ),
+    "occupancy": (
+        lambda: ecobayes.simulate.occupancy(40, 3, detection=0.6, seed=1).eval("wood = site % 8"),
+        lambda table, **options: ecobayes.occupancy(table, "seen ~ forest + (1 | wood)", **options),
+    ),
+    "survival": (
+        lambda: ecobayes.simulate.survival(80, 3, seed=1).eval("colony = animal % 8"),
+        lambda table, **options: ecobayes.survival(table, "ch ~ sex + (1 | colony)", **options),
+    ),
     "rates": (
         lambda: ecobayes.simulate.rates(group_sd=0.6, slope=0.4, seed=1),
         lambda table, **options: ecobayes.rates(table, groups="group", covariates="x", **options),

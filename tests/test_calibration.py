@@ -2,12 +2,14 @@
 
 import calibration
 import pytest
-from trials import changepoint, migration, rates, regression
+from trials import changepoint, migration, occupancy, rates, regression, survival
 
 # Kinds that other tests compile too.
 KINDS = {
     "changepoint": changepoint.KINDS[:6],
     "migration": [migration.ONE],
+    "occupancy": occupancy.KINDS[:3],
+    "survival": survival.KINDS,
     "rates": rates.KINDS[::2],
     "regression": [("gaussian", regression.INTERCEPTS), ("poisson", regression.INTERCEPTS)],
 }

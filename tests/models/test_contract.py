@@ -116,6 +116,8 @@ def test_a_fit_survives_saving_copying_and_pickling(kind, tmp_path):
 
 
 def test_a_format_1_file_still_opens_whole(kind):
+    if kind in ("occupancy", "survival"):
+        pytest.skip("newer than format 1")
     fit = ecobayes.load(SAVED / f"{kind}_format_1.nc")
     assert fit.recipe["format"] == 1
     assert fit.model.title()[:20] in str(fit)

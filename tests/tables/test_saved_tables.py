@@ -28,6 +28,16 @@ JOBS = {
         lambda t: ecobayes.regression(t, "body_mass_g ~ size + (1 | island)"),
         "island",
     ),
+    "occupancy": (
+        lambda: datasets.frogs().assign(size=lambda t: t["forest"] + 0.5),
+        lambda t: ecobayes.occupancy(t, "heard ~ size + fish", detection="temperature"),
+        "pond",
+    ),
+    "survival": (
+        lambda: datasets.warblers().assign(size=lambda t: t["wing"] + 0.25),
+        lambda t: ecobayes.survival(t, "~ size + sex"),
+        "ring",
+    ),
     "rates": (
         lambda: datasets.nests().assign(size=lambda t: t["cover"] + 0.5),
         lambda t: ecobayes.rates(t, groups="region", covariates="size"),

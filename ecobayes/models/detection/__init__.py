@@ -1,0 +1,1 @@
+"""What occupancy and survival share: a presence that is hidden, and detected imperfectly."""

@@ -1,0 +1,102 @@
+"""A model's parts, such as occupancy and detection. Each is a formula with rows of its own."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ecobayes.formula import design, reading
+from ecobayes.formula.expressions import uses
+from ecobayes.formula.syntax import Formula
+from ecobayes.maths import Array
+from ecobayes.messages import DataError, Note
+from ecobayes.models.detection.records import DetectionModel
+from ecobayes.priors import Prior, resolve
+from ecobayes.terms import identifiability
+from ecobayes.terms.predictor import Predictor
+from ecobayes.terms.term import rounded, spread
+
+# A wide prior on the logit scale piles up at probabilities of 0 and 1, where the likelihood of a
+# hidden presence is flat. This intercept is close to uniform on the probability.
+INTERCEPT_SD = 1.75
+SCALE = 0.8  # gives a coefficient an SD of 2 for each SD of its predictor
+
+
+@dataclass(frozen=True)
+class Part:
+    """As a builder learns it."""
+
+    data: xr.Dataset
+    spec: dict[str, Any]
+    predictor: Predictor
+    notes: list[Note]
+
+
+def names(formulas: Iterable[Formula]) -> list[str]:
+    """The columns that the formulas' right sides read, as they spell them."""
+    atoms = [atom for formula in formulas for kind in design.atoms(formula) for atom in kind]
+    return list(dict.fromkeys(name for atom in atoms for name, _ in uses(atom)))
+
+
+def learn(
+    name: str,
+    formula: Formula,
+    written: str,
+    cleaned: pd.DataFrame,
+    reader: Mapping[str, Any],
+    places: Array,
+    also: Iterable[str] = (),
+) -> Part:
+    """`cleaned` and `reader` are from `reading.clean`, with only the part's complete rows.
+
+    `places` are those rows' flat places in the grid of units, times and any visits.
+    """
+    used = [c for c in dict.fromkeys([*names([formula]), *also]) if c in cleaned]
+    table = reading.complete(cleaned[used].reset_index(drop=True))[0]
+    try:
+        coding = design.learn(formula, table, reader["logical"])
+        predictor = design.predictor(table, coding, name)
+        identifiability.refuse_undetermined(predictor)
+    except DataError as error:
+        raise DataError(f"In the formula for {name}: {error}") from None
+    data, levels = reading.pack(table, dim=f"{name}_row")
+    data = data.drop_vars(f"{name}_row_label").assign({f"{name}_place": (f"{name}_row", places)})
+    spec = {**reader, "sources": {column: reader["sources"][column] for column in used}}
+    right = " ".join(written.rpartition("~")[2].split())
+    spec |= {"levels": levels, "coding": coding, "formula": right}
+    notes = design.notes(table, coding) + identifiability.few_groups(predictor.groupings)
+    notes = [replace(note, detail=f"For {name}: {note.detail}") for note in notes]
+    return Part(data, spec, predictor, notes)
+
+
+def priors(model: DetectionModel, given: Mapping[str, Any] | None) -> dict[str, Prior]:
+    defaults, may_vanish = dict[str, Prior](), []
+    for part, predictor in model.predictors.items():
+        # Survival is near uniform over a usual interval, whatever the unit of time.
+        logarithm = np.log([0.16, 0.84]) / np.median(model.spans(part))
+        low, high = logarithm - np.log(-np.expm1(logarithm))
+        stretch = max(1.0, round((high - low) / (2 * INTERCEPT_SD), 1))
+        defaults |= predictor.default_priors(0.0, SCALE * stretch)
+        for name, column in zip(predictor.names, predictor.design.T, strict=True):
+            if 0 < 2 * spread(column) == np.ptp(column):  # the whole step between two values
+                defaults[name] = Prior("normal", (0.0, rounded(defaults[name].arguments[1] / 2)))
+        if predictor.fixed.has_intercept:
+            centre = round(float(low + high) / 2, 1) + 0.0
+            defaults[predictor.names[0]] = Prior("normal", (centre, INTERCEPT_SD * stretch))
+        for grouping in predictor.groupings:
+            if grouping.name == "species":  # they differ more than the groups of one species do
+                defaults |= grouping.default_priors(0.0, 2 * SCALE * stretch)
+        # These would otherwise run far along a ridge, on which the likelihood is level.
+        ridge = [name for name in predictor.names if name in model.confounded]
+        defaults |= dict.fromkeys(ridge, Prior("normal", (0.0, stretch)))
+        may_vanish += predictor.may_vanish
+    return resolve(defaults, given, may_vanish)
+
+
+def differ(outcome: Array, kept: Array) -> bool:
+    """Whether an outcome is clearly more, or less, common in the rows that are left out."""
+    gap = outcome[kept].mean() - outcome[~kept].mean()
+    return bool(abs(gap) > 3 * outcome.std() * (1 / kept.sum() + 1 / (~kept).sum()) ** 0.5)

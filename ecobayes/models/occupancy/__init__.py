@@ -1,0 +1,1 @@
+"""Occupancy: one season, several seasons, or a community."""

@@ -1,0 +1,1 @@
+"""Survival of marked animals, after Cormack, Jolly and Seber."""
