@@ -9,18 +9,18 @@ import pandas as pd
 import xarray as xr
 
 from ecobayes.formula import design, reading
+from ecobayes.formula.leading import formula_may_lead
 from ecobayes.formula.syntax import Formula, parse, parse_one_sided
 from ecobayes.messages import DataError, Note
 from ecobayes.models.detection import calendar, numbered, parts
 from ecobayes.models.occupancy import checks, community, inputs, locations, visits
 from ecobayes.models.occupancy.model import Occupancy
-from ecobayes.models.regression import habits
 from ecobayes.tables.columns import as_table
 from ecobayes.tables.missing import Missing, missing_codes
 from ecobayes.tables.totals import without_totals
 
 
-@habits.formula_may_lead
+@formula_may_lead
 def occupancy(
     data: Any,
     formula: str,

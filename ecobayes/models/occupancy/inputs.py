@@ -61,16 +61,21 @@ def usable(
             continue
         if len(lost) == len(has):
             raise DataError(f"No site can be used: {reason} at all of them.")
-        unseen, others = ~detected[lost], ~detected[has.index[has]]
-        if known is not made and unseen.all() and others.mean() ** len(lost) < 0.01:
-            raise DataError(
-                f"{reason} only at sites where nothing was seen ({listing(lost)}). Leaving them "
-                "out would overstate occupancy. Supply it for every site that was surveyed."
-            )
+        if known is not made:
+            _refuse_losing_empty(detected[has.index].to_numpy(), ~has.to_numpy(), has.index, reason)
         detail = f"Left out {count(len(lost), 'site')} ({listing(lost)}), where {reason}."
         notes.append(Note("sites left out", known is made, detail))
         kept &= ~site.isin(lost)
     return kept, notes
+
+
+def _refuse_losing_empty(detected: Array, lost: Array, sites: Any, reason: str) -> None:
+    """Covariates are often written down only where the species was found."""
+    if not detected[lost].any() and (~detected[~lost]).mean() ** lost.sum() < 0.01:
+        raise DataError(
+            f"{reason} only at sites where nothing was seen ({listing(sites[lost])}). Leaving them "
+            "out would overstate occupancy. Supply it for every site that was surveyed."
+        )
 
 
 def _refuse_detections_alone(visits: Visits, labelled: Array) -> None:
@@ -243,6 +248,11 @@ def by_visit(
                 f"Detection needs its covariates at every visit, whether or not anything was seen. "
                 f"Missing: {causes}."
             )
+        used = laid.codes["site"][made][complete]
+        sites, where = pd.Index(laid.labels["site"]), np.arange(laid.shape[0])
+        anything = (laid.seen == 1).reshape(len(sites), -1).any(axis=1)
+        reason = f"{listing(lacking.columns[lacking.any()])} is missing at every visit"
+        _refuse_losing_empty(anything, ~np.isin(where, used), sites, reason)
         detail = (
             f"Left out {(~complete).sum():,} of {count(made.sum(), 'visit')}. Missing: {causes}."
         )

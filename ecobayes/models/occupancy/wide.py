@@ -38,7 +38,7 @@ def _from_numbers(numbers: Sequence[Number]) -> list[int] | None:
         firsts, seconds = zip(*numbers, strict=True)
         found = seconds if max(map(len, seconds)) == 4 > max(map(len, firsts)) else firsts
     else:
-        for digits in (1, 2):
+        for digits in (2, 1):
             found = tuple(number[0][:-digits] for number in numbers)
             visit = pd.Series([int(number[0][-digits:]) for number in numbers]).groupby(list(found))
             restarts = (visit.min() == 1).all() and (visit.max() == visit.size()).all()

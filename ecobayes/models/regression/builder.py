@@ -5,6 +5,7 @@ from typing import Any
 
 from ecobayes.families.likelihoods import FAMILIES
 from ecobayes.formula import design, reading, series
+from ecobayes.formula.leading import formula_may_lead
 from ecobayes.formula.syntax import parse, parse_one_sided
 from ecobayes.messages import choose, within_limit
 from ecobayes.models.regression import checks, context, habits, inputs
@@ -19,7 +20,7 @@ from ecobayes.terms import identifiability
 MOST_ROWS = 5_000_000
 
 
-@habits.formula_may_lead
+@formula_may_lead
 def regression(
     data: Any,
     formula: str,

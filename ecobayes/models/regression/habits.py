@@ -1,9 +1,6 @@
 """What users of glm, lme4, glmmTMB and brms type."""
 
-import functools
 import re
-from collections.abc import Callable
-from typing import Any
 
 from ecobayes.families.likelihoods import FAMILIES
 from ecobayes.messages import choose, listing
@@ -56,17 +53,3 @@ def family_name(written: str) -> str:
     names = {name.replace("_", ""): name for name in ours} | FAMILY_NAMES
     found = (name for pattern, name in names.items() if re.fullmatch(pattern, squeezed))
     return choose("family", next(found, written), ours)
-
-
-def formula_may_lead[**P, T](builder: Callable[P, T]) -> Callable[P, T]:
-    """Let builder(data, formula) be called as (formula, data), or as (formula, data=data)."""
-
-    @functools.wraps(builder)
-    def call(*args: Any, **options: Any) -> T:
-        if args and isinstance(args[0], str) and "~" in args[0] and "formula" not in options:
-            formula, *rest = args
-            if not rest or not isinstance(rest[0], str):
-                args, options = tuple(rest), {**options, "formula": formula}
-        return builder(*args, **options)
-
-    return call

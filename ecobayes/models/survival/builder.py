@@ -8,10 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from ecobayes.formula import design, reading
+from ecobayes.formula.leading import formula_may_lead
 from ecobayes.formula.syntax import parse, parse_one_sided
 from ecobayes.messages import DataError, listing
 from ecobayes.models.detection import calendar, numbered, parts
-from ecobayes.models.regression import habits
 from ecobayes.models.survival import captures, checks, inputs, log
 from ecobayes.models.survival.model import Survival
 from ecobayes.tables import values
@@ -20,7 +20,7 @@ from ecobayes.tables.missing import Missing, missing_codes
 from ecobayes.tables.totals import without_totals
 
 
-@habits.formula_may_lead
+@formula_may_lead
 def survival(
     data: Any,
     formula: str = "~ 1",

@@ -58,13 +58,17 @@ def test_several_seasons_with_gaps():
 
     def textbook(level, slope, gain, loss, found):
         total = 0
-        for seen, forest, rain in zip(column["seen"], column["forest"], column["rain"], strict=True):
+        for seen, forest, rain in zip(
+            column["seen"], column["forest"], column["rain"], strict=True
+        ):
             entry = expit([level + slope * forest[0, 0], gain, gain])
             stay = np.r_[0, 1 - expit(loss * rain[:2, 0])]
             detection = expit(found * np.array([1, 2])) * ~np.isnan(seen)
             total += np.log(enumerated(np.nan_to_num(seen), entry, stay, detection)[1].sum())
         at_means = level + slope * table["forest"].mean()
-        return total + log_priors(model, dict(zip(names, [at_means, slope, gain, loss, found], strict=True)))
+        return total + log_priors(
+            model, dict(zip(names, [at_means, slope, gain, loss, found], strict=True))
+        )
 
     assert_same_posterior(model, textbook, names)
 
@@ -83,7 +87,9 @@ def test_a_community():
         psi = expit(level + levels + (slope + slopes) * (forest - forest.mean()))
         visits = stats.bernoulli.pmf(seen, expit(found + founds)[:, None]).prod(axis=2)
         total = np.log(psi * visits + (1 - psi) * ~seen.any(axis=2)).sum()
-        total += stats.norm.logpdf([levels, slopes, founds], 0, [[level_sd], [slope_sd], [found_sd]]).sum()
+        total += stats.norm.logpdf(
+            [levels, slopes, founds], 0, [[level_sd], [slope_sd], [found_sd]]
+        ).sum()
         values = [level, slope, level_sd, slope_sd, found, found_sd]
         return total + log_priors(model, dict(zip(scalars, values, strict=True)))
 
@@ -92,7 +98,15 @@ def test_a_community():
 
 @pytest.mark.density
 def test_survival_with_uneven_intervals_losses_and_age():
-    rows = [("1011", 3), ("1100", -2), ("1100", 4), ("10.1", 1), ("0101", 2), ("1000", 6), ("0010", 2)]
+    rows = [
+        ("1011", 3),
+        ("1100", -2),
+        ("1100", 4),
+        ("10.1", 1),
+        ("0101", 2),
+        ("1000", 6),
+        ("0010", 2),
+    ]
     steps = np.array([0.5, 2.0, 1.5])
     model = ecobayes.survival(
         pd.DataFrame(rows, columns=["ch", "freq"]),
@@ -111,7 +125,9 @@ def test_survival_with_uneven_intervals_losses_and_age():
             phi = [expit(level + slope * steps[first:t].sum()) ** steps[t] for t in range(3)]
             visit = [{"1": expit(found), "0": expit(-found), ".": 1}[c] for c in history]
             chance = sum(
-                np.prod(phi[first:t]) * np.prod(visit[first + 1 : t + 1]) * (1 - phi[t] if t < end else 1)
+                np.prod(phi[first:t])
+                * np.prod(visit[first + 1 : t + 1])
+                * (1 - phi[t] if t < end else 1)
                 for t in range(last, end + 1)
             )
             total += abs(number) * np.log(chance)

@@ -40,7 +40,9 @@ def test_numbered_columns_are_visits(name):
 
 def test_covariates_are_matched_by_number_or_else_in_order():
     table, usual = wide(long()), build(long()).data
-    xr.testing.assert_equal(build(table[[*table.columns[:5], "wind3", "wind1", "wind2"]]).data, usual)
+    xr.testing.assert_equal(
+        build(table[[*table.columns[:5], "wind3", "wind1", "wind2"]]).data, usual
+    )
     renamed = table.rename(columns={"wind1": "wind30", "wind2": "wind20", "wind3": "wind10"})
     xr.testing.assert_equal(build(renamed).data, usual)
     with pytest.raises(DataError, match=r"'wind' has 2 columns.*each of the 3 visits"):
@@ -88,7 +90,9 @@ def test_a_year_with_no_survey_is_still_a_step():
 
 def test_a_column_for_each_species():
     table = long(species=3)
-    spread = table.pivot(index=["site", "visit", "forest", "wind"], columns="species", values="seen")
+    spread = table.pivot(
+        index=["site", "visit", "forest", "wind"], columns="species", values="seen"
+    )
     model = occupancy(spread, "~ forest", detection="wind", species=["sp1", "sp2", "sp3"])
     xr.testing.assert_equal(model.data, build(table, species="species").data)
 
@@ -97,7 +101,9 @@ def test_a_column_for_each_species():
     "spell", [lambda y: 7 * y, lambda y: y > 0, lambda y: y.map({0: "No", 1: "yes"})]
 )
 def test_counts_and_words_mean_seen(spell):
-    xr.testing.assert_equal(build(long().assign(seen=spell(long()["seen"]))).data, build(long()).data)
+    xr.testing.assert_equal(
+        build(long().assign(seen=spell(long()["seen"]))).data, build(long()).data
+    )
 
 
 def test_an_empty_cell_is_a_visit_not_made():
@@ -145,7 +151,10 @@ def test_detections_alone_are_refused():
         with pytest.raises(DataError, match=r"detections alone\. Supply a 0"):
             build(table)
     listed = many.query("seen == 1")
-    for table in (many[anywhere], *(pd.concat([listed, nothing.assign(species=s)]) for s in (None, "none"))):
+    for table in (
+        many[anywhere],
+        *(pd.concat([listed, nothing.assign(species=s)]) for s in (None, "none")),
+    ):
         with pytest.raises(DataError, match="Every species needs a row"):
             build(table, species="species")
 

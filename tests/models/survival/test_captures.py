@@ -48,7 +48,11 @@ def test_leading_zeros_come_back(occasions):
 def test_histories_that_cannot_be_trusted_are_refused():
     with pytest.raises(DataError, match=r"lost digits.*dtype="):
         survival(birds(19).astype({"ch": float}), "ch ~ 1")
-    for history, cause in (("01011", "have 6 occasions"), ("01020A", "made of 1"), ("1.1E+5", "rounded")):
+    for history, cause in (
+        ("01011", "have 6 occasions"),
+        ("01020A", "made of 1"),
+        ("1.1E+5", "rounded"),
+    ):
         table = birds()
         table.loc[7, "ch"] = history
         with pytest.raises(DataError, match=f"row 7.*{cause}"):
@@ -57,7 +61,8 @@ def test_histories_that_cannot_be_trusted_are_refused():
 
 
 @pytest.mark.parametrize(
-    ("name", "formula"), [("y{}", "y ~ sex"), ("y_200{}", "y ~ sex"), ("200{}", "~ sex"), ("X200{}", "~ sex")]
+    ("name", "formula"),
+    [("y{}", "y ~ sex"), ("y_200{}", "y ~ sex"), ("200{}", "~ sex"), ("X200{}", "~ sex")],
 )
 def test_a_column_for_each_occasion(name, formula):
     table = by_column(birds(), [name.format(i) for i in range(1, 7)])
@@ -95,7 +100,9 @@ def test_a_log_of_captures(when, unit):
 
 def test_every_way_to_say_that_a_year_had_no_survey():
     table = birds()
-    dotted, zeros, cut = (table.assign(ch=table["ch"].str[:3] + c + table["ch"].str[4:]) for c in (".", "0", ""))
+    dotted, zeros, cut = (
+        table.assign(ch=table["ch"].str[:3] + c + table["ch"].str[4:]) for c in (".", "0", "")
+    )
     columns = by_column(table, list(map(str, range(2001, 2007))))
     usual = survival(dotted, "~ time + age")
     assert usual.spec["labels"] == [1, 2, 3, 3, 5, 6]
@@ -160,7 +167,10 @@ def test_age_is_the_time_since_marking_unless_the_table_has_one():
 
 
 def test_what_cannot_be_fitted_is_refused():
-    for histories, cause in ((["11", "10", "01"], "takes three"), (["100", "010", "001"], "caught twice")):
+    for histories, cause in (
+        (["11", "10", "01"], "takes three"),
+        (["100", "010", "001"], "caught twice"),
+    ):
         with pytest.raises(DataError, match=cause):
             survival(pd.DataFrame({"ch": histories}))
     with pytest.raises(DataError, match="the limit is 2,000,000"):
