@@ -63,6 +63,17 @@ print(
 print(failing[["unit", "successes", "trials", "raw", "mean", "lower", "upper"]].round(2))
 
 # %% [markdown]
+# ## Compare the groups, and follow the covariates
+#
+# Means are rates. Contrasts are odds ratios, and a number's slope is on the logit scale.
+
+# %%
+for name in groups or []:
+    print(fit.summary("means", by=name).round(2).to_string(index=False))
+for name in covariates or []:
+    print(fit.summary("contrasts", of=name).round(3).to_string(index=False))
+
+# %% [markdown]
 # ## Do not trust a league table
 #
 # Ranks have intervals too, and neighbours can seldom be told apart.

@@ -1,23 +1,19 @@
 # %% [markdown]
 # # Are male penguins heavier than females by the same amount in every species?
 #
-# This template fits a regression with an interaction and a group effect, checks it, and answers
-# the question with a contrast. Run it as a script, or open it as a notebook. It saves its figures
-# in the current folder.
+# This template fits a regression with an interaction and a group effect, checks it, and ends in
+# the table and the figure for a paper. Run it as a script, or open it as a notebook. It saves its
+# files in the current folder. `regression.Rmd` is the same in R.
 #
 # The data are real: 344 penguins measured by K. Gorman and Palmer Station LTER (CC0).
 
 # %%
-import arviz as az
-import numpy as np
-import pandas as pd
-
 import ecobayes
 
 # %% [markdown]
 # ## Your table goes here
 #
-# Replace the table, for example with `pd.read_csv("my_data.csv")`, and the three choices below it.
+# Replace the table, for example with `pd.read_csv("my_data.csv")`, and the choices below it.
 # For counts use `"negative_binomial"`, and for presence or absence `"bernoulli"`.
 
 # %%
@@ -25,6 +21,7 @@ table = ecobayes.datasets.penguins()
 formula = "body_mass_g ~ species * sex + (1 | year)"
 family = "gaussian"
 simpler = "body_mass_g ~ species + sex + (1 | year)"  # a rival, to compare with
+of, by = "sex", "species"  # the effect of what, within what
 
 # %% [markdown]
 # ## Read the model before fitting it
@@ -38,29 +35,22 @@ print(model)
 # %% [markdown]
 # ## Fit it
 #
-# The first fit of a kind of model compiles it. Later fits, of any table, start at once.
+# The first fit of a family compiles it. Later fits, of any table, start at once.
 
 # %%
 fit = model.fit(seed=1)
 print(fit)
-print(fit.summary().round(2).to_string(index=False))
+fit.save("regression.nc")  # ecobayes.load("regression.nc") opens it again
 
 # %% [markdown]
 # ## Check it
 #
-# Read every row that is not ok before you report anything.
+# Read every row that is not ok before you report anything. If the model suits the data, the
+# residuals follow the diagonal in the first panel, and fill the others evenly.
 
 # %%
 print(fit.check().to_string(index=False))
-checked = fit.with_predictive()
-az.plot_ppc_dist(checked, kind="ecdf").savefig("regression_check.png")
-
-# %% [markdown]
-# ## Draw it
-
-# %%
-for name in fit.model.plots():
-    fit.plot(name).savefig(f"regression_{name}.png")
+fit.plot("residuals").savefig("regression_residuals.png")
 
 # %% [markdown]
 # ## Compare it with the rival
@@ -69,41 +59,28 @@ for name in fit.model.plots():
 # about two standard errors settles nothing.
 
 # %%
-rival = ecobayes.regression(table, simpler, family=family).fit(seed=1).with_predictive()
-comparison = az.compare({formula: checked, simpler: rival})
-gap, error = abs(comparison["elpd_diff"].iloc[1]), comparison["dse"].iloc[1]
-print(
-    f"{comparison.index[0]} predicts better, by {gap:.1f} ± {error:.1f} in log density. "
-    + ("That is clear." if gap > 2 * error else "That is within chance.")
-)
+rival = ecobayes.regression(table, simpler, family=family).fit(seed=1)
+print(ecobayes.compare({"interaction": fit, "additive": rival}))
 
 # %% [markdown]
 # ## Answer the question
 #
-# From here on the code is about penguins: change it to suit your own question.
-#
-# With no `year` column, a prediction is for a typical year. `noise=True` gives the range of single
-# birds, and not of their mean.
+# Means are averaged over the groups. Naming two columns in `of` asks how far the effect of the
+# first differs between the levels of the second, which is the interaction.
 
 # %%
-birds = pd.DataFrame({"species": ["Gentoo", "Gentoo"], "sex": ["female", "male"]})
-print(birds.join(fit.predict(birds).round()))
-print(birds.join(fit.predict(birds, noise=True).round()))
+print(fit.summary("means", by=[by, of]).round(2).to_string(index=False))
+print(fit.summary("contrasts", of=[of, by]).round(2).to_string(index=False))
+print(fit.summary("variance").round(2).to_string(index=False))
 
 # %% [markdown]
-# Any contrast is a sum of coefficients, taken draw by draw.
+# ## The table and the figure for the paper
 
 # %%
-draws = fit.posterior
-for species in sorted(table["species"].unique()):
-    extra = draws["sex[male]"] + draws.get(f"species[{species}]:sex[male]", 0)
-    lower, median, upper = np.quantile(extra, [0.025, 0.5, 0.975])
-    print(f"{species} males are {median:.0f} g heavier (95% interval {lower:.0f} to {upper:.0f}).")
-
-# %% [markdown]
-# ## Keep it
-#
-# `ecobayes.load("regression.nc")` opens the fit again, with all its methods.
+results = fit.summary("contrasts", of=of, by=by)
+results.to_csv("regression_results.csv", index=False)
+print(results.round(2).to_string(index=False))
 
 # %%
-fit.save("regression.nc")
+figure = fit.plot("effects", predictors=by, by=of)
+figure.savefig("regression_effects.png", dpi=300)

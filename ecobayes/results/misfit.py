@@ -95,6 +95,7 @@ class Residuals:
 
     def slopes(self, x: Array, codes: Array, inflation: float = 1.0) -> Pattern:
         """Along x, that differ between the groups."""
+        codes = pd.factorize(codes)[0]
         column = self._centred(x, codes)
         lengths = np.bincount(codes, column**2)
         varies = lengths > 0

@@ -17,12 +17,14 @@ MOST_POINTS = 5000
 QUARTILES = [0.25, 0.5, 0.75]
 
 
-def residuals(margins: Margins, fit: Any, predictors: Any = None, ax: Axes | None = None) -> Figure:
+def residuals(
+    model: Any, margins: Margins, fit: Any, predictors: Any = None, ax: Axes | None = None
+) -> Figure:
     """Quantile residuals against a uniform, the fit and each predictor; or against `predictors`.
 
     If the model is right, the points fill each panel evenly and their quartiles are level.
     """
-    table = fit.residuals()
+    table = model.residuals(fit, fit.rng())
     quantile = table["quantile"].to_numpy()
     names = [margins.column(name, "predictors") for name in means.listed(predictors)]
     overall = 2 * (not names)

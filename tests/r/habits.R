@@ -62,6 +62,10 @@ stopifnot(
   abs(summary(fit)$mean - coef(usual)) < 0.2 * sqrt(diag(vcov(usual))),
   identical(summary(fit, prob = 0.5), fit$summary(prob = 0.5)),
   abs(predict(fit, type = "response")$mean / fitted(usual) - 1) < 0.02,
+  abs(predict(fit, type = "link")$mean - predict(usual)) < 0.02,
+  abs(residuals(fit)$residual - residuals(usual, "response")) < 0.02 * fitted(usual),
+  dim(predict(fit, some[1:3, ], draws = TRUE)) == c(4000, 3),
+  nrow(summary(fit, "means", by = c("f", "z"), at = list(z = c(0, 1)))) == 6,
   identical(row.names(predict(fit)), names(fitted(usual))),
   identical(row.names(predict(fit, newdata = some[c(9, 4), ])), row.names(some)[c(9, 4)])
 )

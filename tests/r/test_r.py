@@ -78,3 +78,12 @@ def test_the_vignette_knits_with_its_figures(rscript, tmp_path):
     figures = list((tmp_path / "figure").glob("*.png"))
     assert len(figures) == 2
     assert all(figure.name in (tmp_path / "from_r.md").read_text() for figure in figures)
+
+
+@pytest.mark.xdist_group("last")
+def test_the_regression_vignette_ends_in_a_table_and_a_figure(rscript, tmp_path):
+    shutil.copy(ROOT / "vignettes" / "regression.Rmd", tmp_path)
+    rscript("-e", "knitr::opts_chunk$set(error = FALSE); knitr::knit('regression.Rmd')")
+    ending = (tmp_path / "regression.md").read_text().rpartition("\n## The table")[2]
+    assert re.search(r"\|Gentoo +\|male +\|female +\|difference +\| +8\d\d\|", ending)
+    assert "figure/effects" in ending

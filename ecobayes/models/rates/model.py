@@ -127,7 +127,7 @@ class Rates(Records, kind="rates"):
         if parts := self._parts():
             figures |= effect_plots.plots(parts)
         if self.pooling != "none":
-            figures["residuals"] = partial(residual_plots.residuals, self.margins)
+            figures["residuals"] = partial(residual_plots.residuals, self, self.margins)
         if groupings := self.predictor.groupings:
             figures["groups"] = partial(effects.groups_figure, groupings, findings.SCALE)
         return figures

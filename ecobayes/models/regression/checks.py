@@ -7,7 +7,7 @@ import numpy as np
 from ecobayes.formula import design
 from ecobayes.maths import Array
 from ecobayes.messages import Note, count
-from ecobayes.models.regression import patterns
+from ecobayes.models.regression import remarks
 from ecobayes.models.regression.records import Records
 from ecobayes.results.checks import TAIL, overdispersion
 from ecobayes.results.fit import Fit
@@ -42,7 +42,7 @@ def posterior_predictive(model: Records, fit: Fit) -> list[Note]:
     response, name = model.response, model.response.family_name
     normal = name in ("gaussian", "lognormal")
     seen, expected, simulated = model.replicate(fit)
-    notes = patterns.remarks(model, fit, seen, expected, simulated)
+    notes = remarks.remarks(model, fit, seen, expected, simulated)
     if normal:
         # A wrong family explains its own outliers.
         suited = all(note.ok for note in notes if note.check == "family")

@@ -1,38 +1,38 @@
-"""Gross misfit, with the term that would mend it."""
+"""Search a regression's residuals, and its groups' effects, for patterns that it has missed."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ecobayes.formula import design
-from ecobayes.formula.smooths import LEAST_DISTINCT
 from ecobayes.maths import Array
-from ecobayes.messages import Note
 from ecobayes.models.regression import context, tables
 from ecobayes.models.regression.records import Records
 from ecobayes.names import INTERCEPT
 from ecobayes.results import misfit
 from ecobayes.results.fit import Fit
-from ecobayes.results.margins import Margins
 from ecobayes.results.misfit import Pattern, Residuals
 from ecobayes.results.summaries import lookup
 from ecobayes.terms.group import Grouping
 
-MOST_TABLES = 200
-MOST_ROWS = 100_000
-MOST_WORK = 500_000_000  # rows times coefficients squared
-MOST_SLOPES = 30
-MOST_NAMED = 3
-IMPOSSIBLE_SHARE = 0.01
+MOST_ROWS = 10_000
+MOST_VALUES = 300_000  # simulated tables times rows
+LEAST_TABLES, MOST_TABLES = 30, 200
+MOST_COLUMNS = 20
+MOST_SERIES_FACTORS = 3
+STRETCH = 50  # of times, that are kept or left out together
+LEAST_ZERO_RATIO = 1.15
+
+type Series = tuple[str, str]  # a column of times, and what tells series apart, if anything does
 
 
 @dataclass(frozen=True)
 class Level:
-    """The residuals of the rows, or of a grouping's levels."""
+    """The residuals of rows, or of a grouping's levels."""
 
     residuals: Residuals
     rows: Array  # a row of each unit
@@ -46,339 +46,190 @@ class Level:
         return own if same else None
 
 
-def remarks(model: Records, fit: Fit, seen: Array, expected: Array, simulated: Array) -> list[Note]:
-    """From the (sample, row) draws of `checks.replicate`."""
-    margins, kept = tables.of_mean(model), context.unpack(model.data, model.spec)
-    size, design_matrix = len(model.table), model.predictor.design
-    most = min(MOST_ROWS, MOST_WORK // design_matrix.shape[1] ** 2)
-    rows = np.sort(fit.rng().permutation(size)[:most])
-    some = model.prediction(lookup(fit, 10), fit.rng())
-    eta = some.eta(rows)
-    information = model.response.family.information(eta, **some.arguments(rows))
-    weights = np.sqrt(np.nan_to_num(np.median(information, axis=0)).clip(0))
-    tables_ = expected[:MOST_TABLES, rows]
-    levels = [
-        Level(Residuals.of(seen.mean(axis=0)[rows], tables_, weights, design_matrix[rows]), rows)
-    ]
-    levels += [level for g in model.predictor.groupings for level in _group_level(model, fit, g)]
+class Search:
+    """From the (sample, row) draws of `checks.replicate`. Its attributes hold what was found.
 
-    groups = {g.name: g.codes for g in model.predictor.groupings}
-    if "series" in kept and not _among(kept["series"].name, model):
-        groups[str(kept["series"].name)] = kept["series"].to_numpy()
-    curves = _curves(model, margins, levels, {})
-    straightened = [_without_curves(level, margins, curves) for level in levels]
-    serial = _serial(model, margins, straightened, groups, kept)
-    # A series wanders, which looks like a curve or like slopes of its own.
-    inflation = {time: (1 + p.size) / (1 - p.size) for (time, *_), p in serial.items()}
-    curves = _curves(model, margins, levels, inflation) if serial and curves else curves
-    slopes = _slopes(model, margins, straightened[0], groups, inflation)
-    zeros = _zeros(model, margins, rows, simulated[:MOST_TABLES])
-    spread = (
-        {} if zeros else _spread(model, margins, straightened[0], eta.mean(axis=0), groups, slopes)
-    )
-    times = [column.name for key, column in kept.items() if key.startswith("time")]
-    wrong_family = _family(model, simulated, bool(spread))
-    notes = [
-        *wrong_family,
-        *([] if wrong_family else _curve_notes(margins, curves, times)),
-        *_slope_notes(model, slopes),
-        *([] if wrong_family else _spread_notes(model, margins, spread, zeros)),
-        *_serial_notes(serial),
-        *_spatial(model, straightened, kept),
-    ]
-    quiet = "The residuals show no clear curve, varying slope, unequal spread or correlation."
-    return notes or [Note("residual patterns", True, quiet)]
+    One fault can pass for another, so each is looked for once the earlier ones are allowed for.
+    """
 
+    def __init__(
+        self, model: Records, fit: Fit, seen: Array, expected: Array, simulated: Array
+    ) -> None:
+        self.model, self.margins = model, tables.of_mean(model)
+        self.kept = context.unpack(model.data, model.spec)
+        self.times = {str(c.name): c.to_numpy() for k, c in self.kept.items() if "time" in k}
+        self.groups = {g.name: g.codes for g in model.predictor.groupings}
+        if (site := self.kept.get("series")) is not None and not self.in_formula(site.name):
+            self.groups[str(site.name)] = site.to_numpy()
+        self.rows = rows = self._some_rows(fit.rng())
+        some = model.prediction(lookup(fit, 10), fit.rng())
+        eta, many = some.eta(rows), _tables(len(rows))
+        information = model.response.family.information(eta, **some.arguments(rows))
+        weights = np.sqrt(np.nan_to_num(np.median(information, axis=0)).clip(0))
+        given = (seen.mean(axis=0)[rows], expected[:many, rows], weights)
+        levels = [Level(Residuals.of(*given, model.predictor.design[rows]), rows)]
+        levels += [level for g in model.predictor.groupings for level in self._level(fit, g)]
 
-def _among(source: Any, model: Records) -> bool:
-    """Whether a formula reads the column."""
-    return source in model.spec["sources"].values()
+        self.curves = self._curves(levels, {})
+        straight = [self._without_curves(level) for level in levels]
+        self.serial = self._serial(straight)
+        # A series wanders, which looks like a curve or like slopes of its own.
+        inflation = {time: (1 + p.size) / (1 - p.size) for (time, _), p in self.serial.items()}
+        self.curves = self._curves(levels, inflation) if inflation and self.curves else self.curves
+        self.slopes = self._slopes(straight[0].residuals, inflation)
+        self.zeros = self._zeros(simulated[:many, rows])
+        self.spread = {} if self.zeros else self._spread(straight[0].residuals, eta.mean(axis=0))
+        self.spatial = self._spatial(straight)
 
+    def in_formula(self, column: Any) -> bool:
+        return column in self.model.spec["sources"].values()
 
-def _spelt(name: Any) -> str:
-    """A column, as a formula takes it."""
-    return str(name) if re.fullmatch(r"[^\W\d][\w. ]*", str(name)) else f"`{name}`"
-
-
-def _group_level(model: Records, fit: Fit, grouping: Grouping) -> list[Level]:
-    """A grouping's effects take up any pattern in what is constant within its levels."""
-    if grouping.terms[0] != INTERCEPT or len(grouping.levels) < misfit.LEAST_UNITS:
-        return []
-    draws = lookup(fit, MOST_TABLES)
-    effects = np.stack([draws(name) for name in grouping.named("effect")], axis=2)
-    effects = effects @ grouping.values.mean(axis=0)
-    effects -= effects.mean(axis=1, keepdims=True)
-    if not (variance := (effects**2).mean()):
-        return []
-    # The share of an effect's variance that its rows reveal.
-    weights = np.sqrt(np.clip(1 - effects.var(axis=0) / variance, 0.05, 1))
-    rows = np.unique(grouping.codes, return_index=True)[1]
-    design_matrix = model.predictor.design
-    constant = (design_matrix[rows][grouping.codes] == design_matrix).all(axis=0)
-    simulated = fit.rng().standard_normal((min(MOST_TABLES, 20 + 200_000 // len(rows)), len(rows)))
-    seen = effects.mean(axis=0) / (weights * np.sqrt(variance))
-    residuals = Residuals.of(seen, simulated, weights, design_matrix[rows][:, constant])
-    return [Level(residuals, rows, grouping.codes)]
-
-
-def _numbers(margins: Margins) -> list[str]:
-    return [name for name in margins.names if name not in margins.factors]
-
-
-def _curves(
-    model: Records, margins: Margins, levels: list[Level], inflation: Mapping[str, float]
-) -> dict[str, Pattern]:
-    coding = model.spec["coding"]
-    bending = [smooth["x"] for smooth in coding.get("smooths", ())]
-    bending += [serial["time"] for serial in coding.get("series", ())]
-    found = {}
-    for name in _numbers(margins):
-        if name not in design.names_in(bending, margins.names):
-            # The coarsest level has the fewest units, and so the honest count of them.
-            own = [
-                (len(x), i, x)
-                for i, v in enumerate(levels)
-                if (x := v.of(margins.table[name])) is not None
-            ]
-            _, i, x = min(own, key=lambda each: (each[0], -each[1]))
-            source = model.spec["sources"][name]
-            unitless = i == 0 and model.response.family.support != "real"
-            found[name] = levels[i].residuals.curve(x, unitless, inflation.get(source, 1.0))
-    return misfit.clear(found)
-
-
-def _without_curves(level: Level, margins: Margins, curves: Mapping[str, Pattern]) -> Level:
-    columns = [x for name in curves if (x := level.of(margins.table[name])) is not None]
-    if not columns:
-        return level
-    bases = np.hstack([misfit.curve_basis(x) for x in columns])
-    return Level(level.residuals.without(bases), level.rows, level.codes)
-
-
-def _curve_notes(margins: Margins, curves: Mapping[str, Pattern], times: list[Any]) -> list[Note]:
-    notes = []
-    for name in list(curves)[:MOST_NAMED]:
-        term = "s" if margins.table[name].nunique() >= LEAST_DISTINCT else "factor"
-        wander = f", or ar1({_spelt(name)}) if it only wanders" * (name in times and term == "s")
-        detail = (
-            f"The response curves along {name} in a way that the formula misses. "
-            f"Try {term}({_spelt(name)}) in its place{wander}."
-        )
-        notes.append(Note("curvature", False, detail))
-    return notes
-
-
-def _main_effects(model: Records) -> dict[tuple[str, Any], Array]:
-    """The first few columns, by atom and level."""
-    keys = design.coefficients(model.table, model.spec["coding"])
-    pairs = zip(keys, model.predictor.design.T, strict=True)
-    return dict([(key[0], x) for key, x in pairs if len(key) == 1][:MOST_SLOPES])
-
-
-def _slopes(
-    model: Records,
-    margins: Margins,
-    level: Level,
-    groups: Mapping[str, Array],
-    inflation: Mapping[str, float],
-) -> dict[tuple[str, str], Pattern]:
-    """For each atom that is a main effect, and each grouping by which it does not yet vary."""
-    varying, found = {g.name: g.terms for g in model.predictor.groupings}, {}
-    for key, x in _main_effects(model).items():
-        read = design.names_in([key[0]], margins.names)
-        wander = max([1.0, *(inflation.get(model.spec["sources"][name], 1.0) for name in read)])
-        for group, codes in groups.items():
-            has = any(
-                re.search(rf"(?<!\w){re.escape(n)}(?!\w)", t)
-                for n in read
-                for t in varying.get(group, ())
-            )
-            if not has and codes.min() >= 0:
-                pattern = level.residuals.slopes(x[level.rows], codes[level.rows], wander)
-                found[key, group] = pattern
-    clear: dict[tuple[str, str], Pattern] = {}
-    for ((atom, _), group), pattern in misfit.clear(found).items():
-        if all(atom != named for named, _ in clear):
-            clear[atom, group] = pattern
-    return clear
-
-
-def _slope_notes(model: Records, slopes: Mapping[tuple[str, str], Pattern]) -> list[Note]:
-    notes, coding = [], model.spec["coding"]
-    written = {":".join(map(design.title, g["by"])): ":".join(g["by"]) for g in coding["groups"]}
-    for atom, group in list(slopes)[:MOST_NAMED]:
-        detail = (
-            f"The effect of {design.title(atom)} differs among the groups of {group}, so its "
-            f"interval is too narrow. Let it vary: ({atom} | {written.get(group, _spelt(group))})."
-        )
-        notes.append(Note("varying slopes", False, detail))
-    return notes
-
-
-def _classes(margins: Margins, name: str, rows: Array) -> Array:
-    """A factor's codes, or the third of a number's values that each row is in."""
-    column = margins.frame[name].iloc[rows]
-    return (
-        pd.factorize(column)[0]
-        if margins.has_levels(name)
-        else misfit.classes(column.to_numpy(), 3)
-    )
-
-
-def _spread(
-    model: Records,
-    margins: Margins,
-    level: Level,
-    eta: Array,
-    groups: Mapping[str, Array],
-    slopes: Mapping[Any, Pattern],
-) -> dict[str | None, Pattern]:
-    """By column, and under None along the fitted values."""
-    if model.response.family.spread is None:
-        return {}
-    residuals, columns = level.residuals, _main_effects(model)
-    for atom, group in slopes:  # they fan out, which is not the noise's doing
-        for x in (x for (own, _), x in columns.items() if own == atom):
-            residuals = residuals.without_slopes(x[level.rows], groups[group][level.rows])
-    filled = [g.name for g in model.predictor.groupings if 5 * len(g.levels) <= len(g.codes)]
-    names, sizes = dict.fromkeys(margins.names + filled), np.abs(residuals.values)
-    classes: dict[str | None, Array] = {n: _classes(margins, n, level.rows) for n in names}
-    classes[None] = misfit.classes(eta, 3)
-    return misfit.clear({name: misfit.unequal(sizes, codes) for name, codes in classes.items()})
-
-
-def _zeros(model: Records, margins: Margins, rows: Array, simulated: Array) -> dict[str, Pattern]:
-    """Where the extra zeros are not as common as elsewhere."""
-    if "zero_inflation" not in model.response.family.parameters:
-        return {}
-    zero = (np.vstack([model.response.y[rows], simulated[:, rows]]) == 0).astype(float)
-    zero += 1 - zero[1:].mean(axis=0)  # about 1 in every row
-    found = {
-        name: misfit.unequal(zero, _classes(margins, name, rows), 1.15) for name in margins.names
-    }
-    return misfit.clear(found)
-
-
-def _spread_notes(
-    model: Records,
-    margins: Margins,
-    spread: Mapping[str | None, Pattern],
-    zeros: Mapping[str, Pattern],
-) -> list[Note]:
-    def formula(part: str, names: list[str]) -> str:
-        terms = [_spelt(n) if n in margins.table else f"(1 | {n})" for n in names]
-        before = model.spec.get("others", {}).get(part, {}).get("formula", "1")
-        terms = [
-            f"s({t})" if t == before and n not in margins.factors else t
-            for n, t in zip(names, terms, strict=True)
+    def _some_rows(self, rng: np.random.Generator) -> Array:
+        """Gross misfit shows in a sample. It keeps groups, or stretches of time, whole."""
+        size = len(self.model.table)
+        units = [codes + 1 for codes in self.groups.values()]
+        units += [
+            np.unique(time, return_inverse=True)[1] // STRETCH for time in self.times.values()
         ]
-        return f"{part}='~ {' + '.join(dict.fromkeys([before] * (before != '1') + terms))}'"
+        enough = (codes for codes in units if codes.max() * MOST_ROWS > STRETCH * size)
+        codes = next(enough, np.arange(size))
+        return np.sort(np.argsort(rng.random(codes.max() + 1)[codes], kind="stable")[:MOST_ROWS])
 
-    if zeros:
-        name = next(iter(zeros))
-        mend = formula("zero_inflation", [name])
-        detail = f"The share of extra zeros changes with {name}. Try {mend}."
-        return [Note("varying zeros", False, detail)]
-    if not spread:
-        return []
-    first, pattern = next(iter(spread.items()))
-    named = [name for name in spread if name in margins.names] or [n for n in spread if n]
-    mend = formula("dispersion", named[:1] or margins.names[:MOST_NAMED] or ["1"])
-    if None in spread and model.response.family.support == "real" and model.response.y.min() > 0:
-        mend += ", or family='gamma' if it grows with the mean"
-    along = "the fitted value" if first is None else first
-    detail = (
-        f"Unequal spread: the residuals' size changes {min(pattern.size, 1000):.1f}-fold with "
-        f"{along}, so some intervals are too narrow and others too wide. Try {mend}."
-    )
-    return [Note("unequal spread", False, detail)]
+    def _level(self, fit: Fit, grouping: Grouping) -> list[Level]:
+        """A grouping's effects take up any pattern in what is constant within its levels."""
+        size = len(grouping.levels)
+        if grouping.terms[0] != INTERCEPT or size < misfit.LEAST_UNITS:
+            return []
+        draws = lookup(fit, _tables(size))
+        effects = np.stack([draws(name) for name in grouping.named("effect")], axis=2)
+        effects = effects @ grouping.values.mean(axis=0)
+        effects -= effects.mean(axis=1, keepdims=True)
+        if not (variance := (effects**2).mean()):
+            return []
+        # The root of the share of an effect's variance that its rows reveal.
+        weights = np.sqrt(np.clip(1 - effects.var(axis=0) / variance, 0.05, 1))
+        rows, columns = np.unique(grouping.codes, return_index=True)[1], self.model.predictor.design
+        constant = (columns[rows][grouping.codes] == columns).all(axis=0)
+        seen = effects.mean(axis=0) / (weights * np.sqrt(variance))
+        simulated = fit.rng().standard_normal((_tables(size), size))
+        residuals = Residuals.of(seen, simulated, weights, columns[rows][:, constant])
+        return [Level(residuals, rows, grouping.codes)]
 
+    def _curves(self, levels: list[Level], inflation: Mapping[str, float]) -> dict[str, Pattern]:
+        coding, margins, found = self.model.spec["coding"], self.margins, {}
+        free = [smooth["x"] for smooth in coding.get("smooths", ())]
+        free += [serial["time"] for serial in coding.get("series", ())]
+        settled = [*margins.factors, *design.names_in(free, margins.names)]
+        for name in [name for name in margins.names if name not in settled][:MOST_COLUMNS]:
+            level, (x,) = _coarsest(levels, margins.table[name])
+            unitless = level.codes is None and self.model.response.family.support != "real"
+            wander = inflation.get(self.model.spec["sources"][name], 1.0)
+            found[name] = level.residuals.curve(x, unitless, wander)
+        return misfit.clear(found)
 
-def _serial(
-    model: Records,
-    margins: Margins,
-    levels: list[Level],
-    groups: Mapping[str, Array],
-    kept: Mapping[str, pd.Series],
-) -> dict[tuple[str, str, bool], Pattern]:
-    """The clearest, by time, series and whether rows of a series share times."""
-    if model.predictor.series:
-        return {}
-    size, found = len(model.table), {}
-    series = {"": np.zeros(size, int), **groups}
-    series |= {name: pd.factorize(margins.table[name])[0] for name in margins.factors[:5]}
-    for time in (column for key, column in kept.items() if key.startswith("time")):
-        for name, codes in series.items():
-            own = [
-                (v, t, s)
-                for v in levels
-                if (t := v.of(time)) is not None and (s := v.of(codes)) is not None
-            ]
-            level, times, whose = min(own[::-1], key=lambda each: len(each[1]))
-            shared = bool(pd.DataFrame({0: time, 1: codes}).duplicated().any())
-            found[str(time.name), name, shared] = level.residuals.serial(times, whose)
-    return dict(list(misfit.clear(found).items())[:1])
-
-
-def _serial_notes(serial: Mapping[tuple[str, str, bool], Pattern]) -> list[Note]:
-    return [
-        Note(
-            "serial correlation",
-            False,
-            f"Residuals that are next to each other in {time}{f' within {series}' * bool(series)} "
-            f"are correlated (about {pattern.size:.1f}), so intervals are too narrow, above all a "
-            f"trend's. Add ar1({_spelt(time)}{f' | {_series(series)}' * bool(series)}"
-            f"{', shared=TRUE' * shared}).",
+    def _without_curves(self, level: Level) -> Level:
+        columns = (level.of(self.margins.table[name]) for name in self.curves)
+        bases = [misfit.curve_basis(x) for x in columns if x is not None]
+        return (
+            replace(level, residuals=level.residuals.without(np.hstack(bases))) if bases else level
         )
-        for (time, series, shared), pattern in serial.items()
-    ]
 
-
-def _series(name: str) -> str:
-    return ":".join(map(_spelt, name.split(":")))
-
-
-def _spatial(model: Records, levels: list[Level], kept: Mapping[str, pd.Series]) -> list[Note]:
-    if "east" not in kept or model.predictor.fields:
-        return []
-    east, north = kept["east"], kept["north"]
-    degrees = east.abs().max() <= 360 and north.abs().max() <= 90
-    across = east * np.cos(np.radians(north.mean())) if degrees else east
-    found = {
-        i: level.residuals.spatial(x, y)
-        for i, level in enumerate(levels)
-        if (x := level.of(across)) is not None and (y := level.of(north)) is not None
-    }
-    arguments = [_spelt(name) for name in dict.fromkeys([east.name, north.name])]
-    arguments += ["crs=..."] * (not degrees and len(arguments) == 2)
-    return [
-        Note(
-            "spatial correlation",
-            False,
-            f"Residuals of neighbouring places are correlated (Moran's I {pattern.size:.2f}), so "
-            f"intervals are too narrow. Add spatial({', '.join(arguments)}).",
+    def series_codes(self, name: str) -> Array:
+        if name in self.groups:
+            return self.groups[name]
+        return (
+            pd.factorize(self.model.table[name])[0]
+            if name
+            else np.zeros(len(self.model.table), int)
         )
-        for pattern in list(misfit.clear(found).values())[:1]
-    ]
 
+    def _serial(self, levels: list[Level]) -> dict[Series, Pattern]:
+        found = {}
+        names = dict.fromkeys(["", *self.groups, *self.margins.factors[:MOST_SERIES_FACTORS]])
+        for name in names if self.times and not self.model.predictor.series else ():
+            for time, column in self.times.items():
+                level, (times, codes) = _coarsest(levels, column, self.series_codes(name))
+                found[time, name] = level.residuals.serial(times, codes)
+        return dict(list(misfit.clear(found).items())[:1])
 
-def _family(model: Records, simulated: Array, unequal: bool) -> list[Note]:
-    """Counts or 0s and 1s that were fitted as measurements. Whole numbers alone are no sign: masses
-    and dates are rounded too."""
-    y, name = model.response.y, tables.outcome(model)
-    if model.response.family.support != "real" or y.min() < 0 or (y % 1).any():
-        return []
-    if y.max() == 1:
-        detail = (
-            f"{name} is only 0 or 1, which a bell curve cannot describe. Use family='bernoulli'."
+    def _main_effects(self) -> list[tuple[str, Array]]:
+        """The first few columns of the design, each with its atom."""
+        keys = design.coefficients(self.model.table, self.model.spec["coding"])
+        pairs = zip(keys, self.model.predictor.design[self.rows].T, strict=True)
+        return [(key[0][0], x) for key, x in pairs if len(key) == 1][:MOST_COLUMNS]
+
+    def _slopes(self, residuals: Residuals, inflation: Mapping[str, float]) -> dict[str, str]:
+        """For each atom whose effect varies in a way that the formula lacks, the grouping."""
+        varying, found = {g.name: " ".join(g.terms) for g in self.model.predictor.groupings}, {}
+        for i, (atom, x) in enumerate(self._main_effects() if self.groups else ()):
+            read = design.names_in([atom], self.margins.names)
+            wander = max(inflation.get(self.model.spec["sources"][name], 1.0) for name in read)
+            named = rf"(?<!\w)({'|'.join(map(re.escape, read))})(?!\w)"
+            for group, codes in self.groups.items():
+                if not re.search(named, varying.get(group, "")) and codes.min() >= 0:
+                    found[atom, group, i] = residuals.slopes(x, codes[self.rows], wander)
+        clearest: dict[str, str] = {}
+        for atom, group, _ in misfit.clear(found):
+            clearest.setdefault(atom, group)
+        return clearest
+
+    def _classes(self, name: str) -> Array:
+        """A factor's codes, or the third of a number's values that each row is in."""
+        column = self.margins.frame[name].iloc[self.rows]
+        if self.margins.has_levels(name):
+            return pd.factorize(column)[0]
+        return misfit.classes(column.to_numpy(), 3)
+
+    def _zeros(self, simulated: Array) -> dict[str, Pattern]:
+        """The columns along which extra zeros are not equally common."""
+        if "zero_inflation" not in self.model.response.family.parameters:
+            return {}
+        zero = (np.vstack([self.model.response.y[self.rows], simulated]) == 0).astype(float)
+        zero += 1 - zero[1:].mean(axis=0)  # about 1 in every row
+        names = self.margins.names[:MOST_COLUMNS]
+        return misfit.clear(
+            {name: misfit.unequal(zero, self._classes(name), LEAST_ZERO_RATIO) for name in names}
         )
-        return [Note("family", False, detail)]
-    impossible = (simulated < -0.5).mean()
-    if impossible > IMPOSSIBLE_SHARE:
-        sign = f"the fit puts {impossible:.0%} of them below zero"
-    elif unequal and y.min() <= np.median(y) / 2:
-        sign = "their spread is unequal"
-    else:
-        return []
-    detail = f"The values of {name} look like counts, and {sign}. Try family='negative_binomial'."
-    return [Note("family", False, detail)]
+
+    def _spread(self, residuals: Residuals, eta: Array) -> dict[str | None, Pattern]:
+        """By column or grouping, and under None along the fitted values."""
+        if self.model.response.family.spread is None:
+            return {}
+        for atom, x in self._main_effects():
+            if atom in self.slopes:  # they fan out, which is not the noise's doing
+                residuals = residuals.without_slopes(x, self.groups[self.slopes[atom]][self.rows])
+        filled = [
+            g.name for g in self.model.predictor.groupings if 5 * len(g.levels) <= len(g.codes)
+        ]
+        names, sizes = [*self.margins.names[:MOST_COLUMNS], *filled], np.abs(residuals.values)
+        classes: dict[str | None, Array] = {name: self._classes(name) for name in names}
+        classes[None] = misfit.classes(eta, 3)
+        return misfit.clear({name: misfit.unequal(sizes, codes) for name, codes in classes.items()})
+
+    @property
+    def in_degrees(self) -> bool:
+        return bool(self.kept["east"].abs().max() <= 360 and self.kept["north"].abs().max() <= 90)
+
+    def _spatial(self, levels: list[Level]) -> Pattern | None:
+        if "east" not in self.kept or self.model.predictor.fields:
+            return None
+        east, north = self.kept["east"], self.kept["north"]
+        east = east * np.cos(np.radians(north.mean())) if self.in_degrees else east
+        found = {
+            i: level.residuals.spatial(x, y)
+            for i, level in enumerate(levels)
+            if (x := level.of(east)) is not None and (y := level.of(north)) is not None
+        }
+        return next(iter(misfit.clear(found).values()), None)
+
+
+def _tables(units: int) -> int:
+    return int(np.clip(MOST_VALUES // units, LEAST_TABLES, MOST_TABLES))
+
+
+def _coarsest(levels: list[Level], *columns: Any) -> tuple[Level, list[Any]]:
+    """The level with fewest units, and so the honest count of them, in each of which the columns
+    are constant; and their values there."""
+    found = [(level, [level.of(column) for column in columns]) for level in levels]
+    constant = [pair for pair in found if all(values is not None for values in pair[1])]
+    return min(constant[1:] or constant, key=lambda pair: len(pair[0].rows))

@@ -18,7 +18,7 @@ def plots(model: Records) -> dict[str, Callable[..., Figure]]:
     parts = tables.parts(model)
     figures = effect_plots.plots(parts)
     figures["coefficients"] = partial(coefficients, model)
-    figures["residuals"] = partial(residual_plots.residuals, parts["mean"])
+    figures["residuals"] = partial(residual_plots.residuals, model, parts["mean"])
     if groupings := model.predictor.groupings:
         figures["groups"] = partial(effects.groups_figure, groupings, tables.scale(model))
     if mapped := tables.fields(model):
