@@ -79,9 +79,9 @@ class Prior:
     @property
     def support(self) -> tuple[float, float]:
         first, last = self.arguments[0], self.arguments[-1]
-        own = {"fixed": (first, first), "uniform": (first, last), "beta": (0.0, 1.0)}
-        own |= {"pareto": (first, math.inf), "normal": REAL, "student_t": REAL, "cauchy": REAL}
-        return own.get(self.name, POSITIVE)
+        known = {"fixed": (first, first), "uniform": (first, last), "beta": (0.0, 1.0)}
+        known |= {"pareto": (first, math.inf), "normal": REAL, "student_t": REAL, "cauchy": REAL}
+        return known.get(self.name, POSITIVE)
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -128,9 +128,6 @@ class Prior:
         raised = (*(max(1.0, shape) for shape in self.arguments[:shapes]), *self.arguments[shapes:])
         return replace(self, arguments=raised).quantile(share)
 
-    def draw(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> Any:
-        return self.quantile(rng.random(shape))
-
     def declare(self, name: str, **options: Any) -> Tensor:
         """Add the parameter to the PyMC model in context. Options, such as dims, go to PyMC."""
         import pymc as pm
@@ -152,19 +149,6 @@ class Prior:
             return getattr(pm, f"Half{distribution.pymc}")(name, **arguments, **options)
         whole = getattr(pm, distribution.pymc).dist(**arguments)
         return pm.Truncated(name, whole, lower=lower, upper=upper, **options)
-
-    def unconstrain(self, value: Any) -> Any:
-        """A starting value on the sampler's scale, moved inside the bounds if need be."""
-        lower, upper = self.bounds
-        if lower == -math.inf:
-            return value
-        if upper == math.inf:
-            inside = np.greater(value, lower)
-            return np.log(
-                np.where(inside, value, 0 if inside.all() else self.landmark(0.25)) - lower
-            )
-        share = np.clip((value - lower) / (upper - lower), 1e-4, 1 - 1e-4)
-        return np.log(share / (1 - share))
 
 
 def parse(key: str, written: str | float, default: Prior) -> Prior:
@@ -214,9 +198,9 @@ def resolve(
         raise ValueError(
             f"This model has no prior for {listing(unknown)}. It has {listing(defaults, 60)}."
         )
-    own = {key: parse(key, written, defaults[key]) for key, written in given.items()}
-    for key, prior in own.items():
+    users = {key: parse(key, written, defaults[key]) for key, written in given.items()}
+    for key, prior in users.items():
         value = prior.arguments[0]
         if prior.fixed and value in prior.domain and not (value == 0 and key in may_vanish):
             raise ValueError(f"{key!r} cannot be held at {value:g}, its limit.")
-    return {**defaults, **own}
+    return {**defaults, **users}

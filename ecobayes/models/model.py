@@ -74,27 +74,17 @@ class Model(ABC):
     @abstractmethod
     def equations(self) -> list[str]: ...
 
+    @abstractmethod
     def declare(self) -> None:
         """Add the textbook model, from `graph.py`, to the PyMC model in context."""
-        from ecobayes.sampling.graph import declare
-
-        declare(self.density())  # type: ignore[attr-defined]
 
     def start(self) -> Mapping[str, Any]:
         """Where PyMC starts the free variables whose priors alone would start them badly."""
         return {}
 
+    @abstractmethod
     def target(self) -> Target:
         """A faster way to the same posterior."""
-        from ecobayes.sampling.compiled import Compiled
-
-        return Compiled(self.density())  # type: ignore[attr-defined]
-
-    def sampler(self) -> Callable[..., tuple[dict[str, Array], xr.Dataset]]:
-        """nutpie, bound to the target."""
-        with uncollected():
-            from ecobayes.sampling.native import nuts
-        return partial(nuts.sample, self.target())
 
     def named(self, results: dict[str, Array]) -> dict[str, Array]:
         """The target's results, by chain and draw, under the PyMC model's names."""
@@ -299,7 +289,7 @@ class Model(ABC):
             import arviz_stats  # noqa: F401  (every fit is checked with it)
         with single_threaded(), showing(progress) as progress:
             if backend == "compiled":
-                sample, named = self.sampler(), self.named
+                sample, named = self._nuts(), self.named
             else:
                 sample, named = partial(plain.sample, self.to_pymc(), self.start()), dict  # type: ignore[assignment]
             for retries_left in (2, 1, 0):
@@ -316,6 +306,11 @@ class Model(ABC):
             groups |= self.conclusions(groups, rng, backend)
         settings = {"seed": seed, "chains": chains, "backend": backend, **asdict(effort)}
         return assemble(self, groups, notes, settings)
+
+    def _nuts(self) -> Callable[..., tuple[dict[str, Array], xr.Dataset]]:
+        with uncollected():
+            from ecobayes.sampling.native import nuts
+        return partial(nuts.sample, self.target())
 
     def recipe(self) -> dict[str, Any]:
         """Everything but the data, as JSON values."""

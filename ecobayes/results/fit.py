@@ -164,7 +164,7 @@ class Fit(xr.DataTree):
         """
         model, fit, rng = self.model, self._by_chain(), self.rng(seed)
         added = model.predictive(fit, rng) | {"log_prior": model.log_prior(fit)}
-        if "prior" not in added:
+        if "prior" not in added:  # a model may reshape its own prior draws
             added |= predictive.from_prior(model.to_pymc(), fit["posterior"].data_vars, rng)
         return Fit.from_dict(fit.to_dict() | {f"/{k}": numbered(v) for k, v in added.items()})
 

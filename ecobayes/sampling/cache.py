@@ -45,7 +45,7 @@ def _sources(module: str, found: dict[str, str]) -> dict[str, str]:
 def _fingerprint(module: str) -> str:
     """All that could change a module's machine code, apart from its structure."""
     sources = _sources(module, {})
-    for shared in ("graph", "likelihood", "native.graphs"):
+    for shared in ("likelihood", "native.graphs"):
         _sources(f"ecobayes.sampling.{shared}", sources)
     return repr((sources, sys.version, loading.processor(), [version(name) for name in LIBRARIES]))
 

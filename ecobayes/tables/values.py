@@ -283,6 +283,6 @@ def unpack(
 ) -> dict[str, Any]:
     columns = {name: data[f"{prefix}_{i}"].values for i, name in enumerate(names)}
     return columns | {
-        name: pd.Categorical.from_codes(columns[name], pd.Index(own, dtype=object))
-        for name, own in levels.items()
+        name: pd.Categorical.from_codes(columns[name], pd.Index(known, dtype=object))
+        for name, known in levels.items()
     }

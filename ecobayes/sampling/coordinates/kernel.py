@@ -15,22 +15,13 @@ from typing import Any
 from ecobayes.sampling.coordinates import processes
 from ecobayes.sampling.coordinates.inputs import (
     CENTRE,
-    COMPLEMENT,
-    FREEDOM,
-    LINK,
-    LOCATION,
-    LOGGED,
-    LOWER,
-    POWER,
-    RATE,
     ROW,
-    SCALE,
     SPREAD,
-    UPPER,
     WIDTH,
     Floats,
     Inputs,
 )
+from ecobayes.sampling.coordinates.transforms import scalar, softplus
 from ecobayes.sampling.coordinates.work import (
     Work,
     d_score_given_earlier,
@@ -46,44 +37,11 @@ read, allocate = pointers.reader(Inputs), pointers.allocator(Work)
 
 
 @exact
-def _softplus(x: float) -> float:
-    return x if x > 40 else math.log1p(math.exp(x))
-
-
-@exact
-def _scalar(rows: Floats, at: int, x: float) -> tuple[float, float]:
-    """A parameter's value, and its log prior density on the sampler's scale."""
-    free, width = rows[at + CENTRE] + rows[at + SPREAD] * x, rows[at + WIDTH]
-    above, beyond = (free - rows[at + LOWER]) / width, _softplus((free - rows[at + UPPER]) / width)
-    eased = free if above > 40 else rows[at + LOWER] + width * _softplus(above)
-    eased -= width * beyond
-    logp = -_softplus(-above) - beyond
-    if rows[at + LINK] == 0:
-        value, log_value, log_rest = eased, math.log(eased), math.log1p(-eased)
-    elif rows[at + LINK] == 1:
-        value, log_value, log_rest = math.exp(eased), eased, math.log1p(-math.exp(eased))
-        logp += log_value
-    else:
-        log_value, log_rest = -_softplus(-eased), -_softplus(eased)
-        value = math.exp(log_value)
-        logp += log_value + log_rest
-    if rows[at + POWER] != 0:
-        logp += rows[at + POWER] * log_value
-    if rows[at + COMPLEMENT] != 0:
-        logp += rows[at + COMPLEMENT] * log_rest
-    distance = ((log_value if rows[at + LOGGED] else value) - rows[at + LOCATION]) / rows[
-        at + SCALE
-    ]
-    tail = (rows[at + FREEDOM] + 1) / 2 * math.log1p(distance * distance / rows[at + FREEDOM])
-    return eased, logp - rows[at + RATE] * value - tail
-
-
-@exact
 def _differenced(rows: Floats, i: int, x: float, step: float, work: Work) -> float:
-    """`_scalar`, with its derivatives."""
-    work.value[i], logp = _scalar(rows, i * ROW, x)
-    low, log_low = _scalar(rows, i * ROW, x - step)
-    high, log_high = _scalar(rows, i * ROW, x + step)
+    """`scalar`, with its derivatives."""
+    work.value[i], logp = scalar(rows, i * ROW, x)
+    low, log_low = scalar(rows, i * ROW, x - step)
+    high, log_high = scalar(rows, i * ROW, x + step)
     work.jacobian[i], work.d_prior[i] = (high - low) / (2 * step), (log_high - log_low) / (2 * step)
     return logp
 
@@ -104,7 +62,7 @@ def _free(m: Inputs, free: Floats, x: Floats) -> float:
     if m.rival_sd < 0:
         return 0.0
     total, shift = free[m.rival_sd], free[m.rival_noise]
-    rest = _softplus(m.rival_logit[0]) - _softplus(m.rival_logit[0] + shift)
+    rest = softplus(m.rival_logit[0]) - softplus(m.rival_logit[0] + shift)
     free[m.rival_sd] = total + (rest + shift) / 2
     free[m.rival_noise] = (2 * total + rest) / m.noise[3 * m.rival_noise + 2]
     return 1 / (1 + math.exp(-m.rival_logit[0] - shift))

@@ -112,8 +112,8 @@ class Layout:
         weighted = weights @ self.dense
         place = sparse.eye_array(self.size, format="csr")[self.dense_effects]
         cross = sparse.csr_array(self.coded.T @ weighted) @ place
-        own = place.T @ sparse.csr_array(self.dense.T @ weighted) @ place
-        return sparse.csr_array(self.coded.T @ (weights @ self.coded) + cross + cross.T + own)
+        dense = place.T @ sparse.csr_array(self.dense.T @ weighted) @ place
+        return sparse.csr_array(self.coded.T @ (weights @ self.coded) + cross + cross.T + dense)
 
     def whitening(self, scalars: Array) -> sparse.csr_array:
         """The matrix from effects to their standard normals, leaving correlated slopes aside."""
@@ -138,8 +138,8 @@ class Layout:
 
         sds = [product(self.blocks[key].sd) for key in self.stages]
         for term, j in self.stages:
-            own = self.blocks[term, j].parents
-            parents.append([(self.spans[term, i].start, product(factors)) for i, factors in own])
+            listed = self.blocks[term, j].parents
+            parents.append([(self.spans[term, i].start, product(factors)) for i, factors in listed])
         processes = [self.blocks[key].process for key in self.stages]
         # A series can take the noise's place, and then the blocks before it gain nothing.
         series = [k for k, key in enumerate(self.stages) if self.blocks[key].kind == SERIAL]
@@ -159,7 +159,7 @@ class Layout:
             "block_ends": self.stage_ends,
             "block_products": sds,
             "parent_ends": np.cumsum([0, *map(len, parents)]),
-            "parents": [parent for own in parents for parent in own],
+            "parents": [parent for listed in parents for parent in listed],
             "offset_count": len(self.offsets),
             "offsets": self.offsets,
             "parameter_count": len(self.parameters),

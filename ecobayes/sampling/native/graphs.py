@@ -7,11 +7,10 @@ from typing import Any
 import numba
 import numpy as np
 import pytensor
-from numba import types
 from pytensor.link.numba.dispatch import basic
 
 from ecobayes.maths import Tensor
-from ecobayes.sampling.native.callbacks import DOUBLES, LOGP_SIGNATURE, portable
+from ecobayes.sampling.native.callbacks import LOGP_SIGNATURE, portable
 from ecobayes.sampling.native.pointers import at_address
 
 LOGP = """
@@ -31,40 +30,9 @@ def callback(size, x_pointer, out_pointer, logp, table_pointer):
     return 0 if finite else 1
 """
 
-# With no room for the values, it gives their shapes.
-RESULTS_SIGNATURE = types.int64(types.uint64, DOUBLES, DOUBLES, types.voidptr)
-RESULTS = """
-def callback(room, x_pointer, out_pointer, table_pointer):
-    {unpack}
-    {results}, = graph({arguments})
-    at = 0
-    if room == 0:
-        for length in ({shapes}):
-            out_pointer[at] = length
-            at += 1
-        return 1
-    {write}
-    return 1
-"""
-
 
 def logp(inputs: Sequence[Tensor], free: int, outputs: Sequence[Tensor]) -> Any:
-    return _compile(LOGP, LOGP_SIGNATURE, inputs, free, outputs, first_written=1)
-
-
-def results(inputs: Sequence[Tensor], free: int, outputs: Sequence[Tensor]) -> Any:
-    return _compile(RESULTS, RESULTS_SIGNATURE, inputs, free, outputs, first_written=0)
-
-
-def _compile(
-    template: str,
-    signature: Any,
-    inputs: Sequence[Tensor],
-    free: int,
-    outputs: Sequence[Tensor],
-    first_written: int,
-) -> Any:
-    """A C callback in a form that pickles.
+    """A C callback in a form that pickles, from a log density and its gradients.
 
     Its table holds, for each input, a place and then a shape. The place of the first `free`
     inputs is an offset into x; that of the rest is an address.
@@ -76,7 +44,6 @@ def _compile(
         lines.append(f"a{i} = carray(pointer(np.int64({place})), ({shape}), np.{variable.dtype})")
         at += 1 + variable.ndim
     head = [f"table = carray(table_pointer, {at}, np.int64)", "x = carray(x_pointer, 1)"]
-    shapes = [f"r{i}.shape[{a}]" for i, out in enumerate(outputs) for a in range(out.ndim)]
     # numba's iterator misreads a strided array of no dimensions.
     writes = [
         f"at = write(r{i}, out_pointer, at)"
@@ -84,12 +51,11 @@ def _compile(
         else f"out_pointer[at] = r{i}.item(); at += 1"
         for i, out in enumerate(outputs)
     ]
-    source = template.format(
+    source = LOGP.format(
         unpack="\n    ".join(head + lines),
         arguments=", ".join(f"a{i}" for i in range(len(inputs))),
         results=", ".join(f"r{i}" for i in range(len(outputs))),
-        shapes=", ".join([*shapes, "np.int64(0),"]),
-        write="\n    ".join(writes[first_written:]),
+        write="\n    ".join(writes[1:]),
     )
     # With fastmath, one seed gives different draws before and after caching.
     with (
@@ -105,7 +71,7 @@ def _compile(
         scope = {"np": np, "carray": numba.carray, "pointer": at_address}
         scope |= {"graph": basic.numba_funcify(function.maker.fgraph), "write": _write}
         exec(source, scope)
-        return portable(scope["callback"], signature)
+        return portable(scope["callback"], LOGP_SIGNATURE)
 
 
 @numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)

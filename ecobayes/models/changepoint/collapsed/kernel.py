@@ -26,7 +26,7 @@ from ecobayes.models.changepoint.collapsed.inputs import (
     Inputs,
 )
 from ecobayes.sampling.coordinates.inputs import CENTRE, ROW, Floats
-from ecobayes.sampling.coordinates.kernel import _scalar, _softplus
+from ecobayes.sampling.coordinates.transforms import scalar, softplus
 from ecobayes.sampling.coordinates.work import exact, summed
 from ecobayes.sampling.native import pointers
 
@@ -43,7 +43,7 @@ def _warped(table: Floats, at: int, x: float) -> tuple[float, float]:
     value = table[at] + slope * past
     for j in range(1, NODE_COUNT - 1):
         turn = table[at + j + 1] - 2 * table[at + j] + table[at + j - 1]
-        value += turn * _softplus(2 * (past - j)) / 2
+        value += turn * softplus(2 * (past - j)) / 2
         slope += turn / (1 + math.exp(2 * (j - past)))
     return value, math.log(slope / NODE_STEP)
 
@@ -74,7 +74,7 @@ def _factors(m: Inputs, work: Work, x: Floats, d_x: Floats) -> float:
                 free, log_slope = x[i] + NUDGE * (side - 1), 0.0
                 if m.warp_starts[i] >= 0:
                     free, log_slope = _warped(m.warps, m.warp_starts[i], free)
-                work.value[3 * i + side], logp = _scalar(m.scalars, i * ROW, free)
+                work.value[3 * i + side], logp = scalar(m.scalars, i * ROW, free)
                 total += (logp + log_slope) * (side == 1)
                 change += (logp + log_slope) * (side - 1)
         if i < m.sampled:
@@ -90,7 +90,7 @@ def _factors(m: Inputs, work: Work, x: Floats, d_x: Floats) -> float:
     if m.ordering[0] > 0:
         # Either order gives the same curve, and this sigmoid and its mirror image sum to one.
         wrong = (work.factor[m.early] - work.factor[m.late]) / m.ordering[0]
-        total -= _softplus(wrong)
+        total -= softplus(wrong)
         work.d_factor[m.late] = 1 / (1 + math.exp(-wrong)) / m.ordering[0]
         work.d_factor[m.early] = -work.d_factor[m.late]
     return total
