@@ -36,7 +36,10 @@ def test_a_vignette_runs_and_saves_a_figure(path, request, tmp_path, monkeypatch
 
 @pytest.mark.xdist_group("last")
 @pytest.mark.filterwarnings("ignore:The estimate for 'line' is unreliable")
-@pytest.mark.parametrize("page", ["README.md", "docs/priors.md", "docs/comparing.md"])
+@pytest.mark.parametrize(
+    "page",
+    ["README.md", "docs/priors.md", "docs/comparing.md", "docs/rates.md", "docs/after_the_fit.md"],
+)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     blocks = re.findall(
         r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL
@@ -52,9 +55,7 @@ def test_every_public_name_has_an_example():
         functions = inspect.getmembers(module, inspect.isfunction)
         ours = [f for name, f in functions if name[0] != "_" and not SHARED.search(f.__module__)]
         public |= {f"{module.__name__}.{function.__name__}": function for function in ours}
-    methods = (
-        "summary plot predict check draws report with_predictive save model recipe convergence"
-    )
+    methods = "summary plot predict residuals check draws report with_predictive save model recipe convergence"
     public |= {name: getattr(ecobayes.Fit, name) for name in methods.split()}
     public |= {name: getattr(ecobayes.Model, name) for name in ("fit", "to_pymc")}
     assert [name for name, thing in public.items() if ">>>" not in (thing.__doc__ or "")] == []

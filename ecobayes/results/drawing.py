@@ -106,8 +106,10 @@ def band(ax: Axes, x: Any, table: pd.DataFrame, colour: str = FITTED, **style: A
 
 def dots(ax: Axes, x: Any, table: pd.DataFrame, colour: str = FITTED, **style: Any) -> None:
     """As `band`, for levels."""
-    ax.vlines(x, table["lower"], table["upper"], colour, linewidth=2.5, zorder=3)
-    ax.plot(x, table["mean"], "o", color=colour, markeredgecolor="black", zorder=4, **style)
+    ax.vlines(x, table["lower"], table["upper"], colour, linewidth=2, zorder=3)
+    ax.plot(x, table["mean"], "o", color=colour, mec="black", markersize=4.5, zorder=4, **style)
+    for end in ("lower", "upper"):  # so that a short interval shows beside its dot
+        ax.scatter(x, table[end], 90, "black", marker="_", linewidths=1, zorder=3)
 
 
 def level_ticks(ax: Axes, levels: Sequence[Any]) -> None:

@@ -95,3 +95,9 @@ def test_columns_outside_the_formula_never_refuse_a_table(junk):
     for values in (junk, column):
         messy = table.assign(**dict.fromkeys(["year", "date", "lon", "lat", "site"], values))
         assert "Converged" in str(fitted(messy, "y ~ x"))
+
+
+def test_a_fit_does_not_keep_coordinates_that_its_formula_leaves_out():
+    table, *_ = study.spatial(np.random.default_rng(0), 0)
+    data = ecobayes.regression(table, "y ~ x").data
+    assert 0 <= data["context_east"].min() < data["context_north"].max() <= 1

@@ -32,7 +32,8 @@ PLACES = (
 
 
 def pack(table: pd.DataFrame, spec: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Arrays for the model's data, and for its spec the column that each came from."""
+    """Arrays for the model's data, and for its spec the column that each came from, and
+    whether the coordinates are "projected"."""
     arrays, found = {}, dict[str, Any]()
     response = set(design.names_in([spec["response"]], spec["sources"]))
     taken = [spec["sources"][name] for name in response]
@@ -49,9 +50,15 @@ def pack(table: pd.DataFrame, spec: Mapping[str, Any]) -> tuple[dict[str, Any], 
             keep("series", column := _only(table, name), values.encode(values.labels(column))[0])
     for axes in _coordinates(table, taken):
         with suppress(DataError):
-            numbers = [values.numbers(axis).to_numpy() for axis in axes]
-            keep("east", axes[0], numbers[0])
-            keep("north", axes[1], numbers[1])
+            east, north = (values.numbers(axis) for axis in axes)
+            degrees = east.abs().max() <= 360 and north.abs().max() <= 90
+            east = east * np.cos(np.radians(north.mean())) if degrees else east
+            # A saved fit should not give away places that its formula does not use.
+            east, north = east - east.min(), north - north.min()
+            size = max(east.max(), north.max()) or 1.0
+            keep("east", axes[0], east.to_numpy() / size)
+            keep("north", axes[1], north.to_numpy() / size)
+            found |= {} if degrees else {"projected": True}
             break
     return arrays, found
 
@@ -85,4 +92,4 @@ def _coordinates(table: pd.DataFrame, taken: list[str]) -> list[list[pd.Series]]
 def unpack(data: xr.Dataset, spec: Mapping[str, Any]) -> dict[str, pd.Series]:
     """Each under its column's name. A fit of format 1 has none."""
     kept = spec.get("context", {}).items()
-    return {key: pd.Series(data[f"context_{key}"].values, name=name) for key, name in kept}
+    return {k: pd.Series(data[f"context_{k}"].values, name=v) for k, v in kept if k != "projected"}

@@ -206,15 +206,10 @@ class Search:
         classes[None] = misfit.classes(eta, 3)
         return misfit.clear({name: misfit.unequal(sizes, codes) for name, codes in classes.items()})
 
-    @property
-    def in_degrees(self) -> bool:
-        return bool(self.kept["east"].abs().max() <= 360 and self.kept["north"].abs().max() <= 90)
-
     def _spatial(self, levels: list[Level]) -> Pattern | None:
         if "east" not in self.kept or self.model.predictor.fields:
             return None
         east, north = self.kept["east"], self.kept["north"]
-        east = east * np.cos(np.radians(north.mean())) if self.in_degrees else east
         found = {
             i: level.residuals.spatial(x, y)
             for i, level in enumerate(levels)

@@ -142,7 +142,7 @@ def _spatial(found: Search) -> list[Note]:
     if found.spatial is None:
         return []
     axes = list(dict.fromkeys(_spelt(found.kept[axis].name) for axis in ("east", "north")))
-    axes += ["crs=..."] * (not found.in_degrees and len(axes) == 2)
+    axes += ["crs=..."] * ("projected" in found.model.spec["context"] and len(axes) == 2)
     detail = (
         "Spatial correlation: the residuals of neighbouring places are alike (Moran's I "
         f"{found.spatial.size:.2f}), so intervals are too narrow. Add spatial({', '.join(axes)})."
