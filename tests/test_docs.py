@@ -55,7 +55,8 @@ def test_every_public_name_has_an_example():
         functions = inspect.getmembers(module, inspect.isfunction)
         ours = [f for name, f in functions if name[0] != "_" and not SHARED.search(f.__module__)]
         public |= {f"{module.__name__}.{function.__name__}": function for function in ours}
-    methods = "summary plot predict residuals check draws report with_predictive save model recipe convergence"
+    methods = "summary plot predict residuals check draws report with_predictive save model recipe"
+    methods += " convergence"
     public |= {name: getattr(ecobayes.Fit, name) for name in methods.split()}
     public |= {name: getattr(ecobayes.Model, name) for name in ("fit", "to_pymc")}
     assert [name for name, thing in public.items() if ">>>" not in (thing.__doc__ or "")] == []

@@ -129,8 +129,8 @@ def _panel(
     coloured = by is not None and margins.has_levels(by)
     members = [(table[by] == s).to_numpy() if coloured else np.ones(len(x), bool) for s in series]
     places = [
-        np.unique(x[own]) if discrete else np.linspace(x[own].min(), x[own].max(), GRID)
-        for own in members
+        np.unique(x[member]) if discrete else np.linspace(x[member].min(), x[member].max(), GRID)
+        for member in members
     ]
     grids = []
     for level, at in zip(series, places, strict=True):
@@ -140,7 +140,7 @@ def _panel(
     curves = _curve(margins, fit, rows.reset_index(drop=True), most_rows).set_axis(rows.index)
     y, width = _observed(margins, rows), 0.7 / len(series)
     shown = rng.random(len(table)) < MOST_POINTS / len(table)
-    for i, (level, own, at) in enumerate(zip(series, members, places, strict=True)):
+    for i, (level, member, at) in enumerate(zip(series, members, places, strict=True)):
         colour, label = drawing.colour(i), drawing.level(level)
         shift = (i - (len(series) - 1) / 2) * width * discrete
         if discrete:
@@ -151,9 +151,9 @@ def _panel(
             jitter = rng.uniform(-0.3, 0.3, len(x)) * (width if coloured else 0.7) * discrete
             place, shade = x + shift * coloured + jitter, colour if coloured else drawing.DATA
             faint = {"alpha": 0.3} if discrete and shown.sum() < 1000 else {}
-            drawing.points(ax, place[own & shown], y[own & shown], color=shade, **faint)
+            drawing.points(ax, place[member & shown], y[member & shown], color=shade, **faint)
             if not discrete and np.isin(y, (0, 1)).all():
-                _shares(ax, x[own], y[own], shade)
+                _shares(ax, x[member], y[member], shade)
     if discrete:
         drawing.level_ticks(ax, levels)
     else:
@@ -195,8 +195,10 @@ def means_figure(
     codes, series = pd.factorize(labels[colours] if colours else np.zeros(len(table)))
     figure, (ax,) = drawing.panels(ax=ax, size=(min(12, max(4.6, 2 + 0.3 * len(table))), 4.2))
     for i, level in enumerate(series):
-        shift, own = (i - (len(series) - 1) / 2) * 0.5 / len(series), codes == i
-        drawing.dots(ax, x[own] + shift, table[own], drawing.colour(i), label=drawing.level(level))
+        shift, member = (i - (len(series) - 1) / 2) * 0.5 / len(series), codes == i
+        drawing.dots(
+            ax, x[member] + shift, table[member], drawing.colour(i), label=drawing.level(level)
+        )
     drawing.level_ticks(ax, list(ticks))
     ax.set_xlabel(drawing.literal(", ".join(across)))
     ax.set_ylabel(drawing.literal(f"{margins.label}, with 95% interval"))

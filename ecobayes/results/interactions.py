@@ -64,8 +64,8 @@ def _straight(margins: Margins, name: str) -> bool:
     along = np.linspace(margins.table[name].min(), margins.table[name].max(), 4)
     columns = margins.at(margins.grid(margins.crossed({name: along}))[0]).design
     columns = np.nan_to_num(columns).reshape(len(along), -1)
-    bends = np.abs(np.diff(columns, 2, axis=0)) > 1e-6 * np.ptp(columns, axis=0) + 1e-9
-    return name not in margins.polynomial and not bends.any()
+    curved = np.abs(np.diff(columns, 2, axis=0)) > 1e-6 * np.ptp(columns, axis=0) + 1e-9
+    return name not in margins.polynomial and not curved.any()
 
 
 def _step(margins: Margins, name: str) -> str:
@@ -112,9 +112,9 @@ def _by_level(margins: Margins, fit: Any, name: str, by: Sequence[str]) -> list[
     for (level, against), part in labels.groupby(["level", "against"], sort=False):
         columns = [lines.loc[part.index].reset_index(drop=True)]
         for side in (level, against):
-            own = expected[:, levels.index(side) :: len(levels)].T
-            cells = [short(effects.amount(d)) if _known(d) else "-" for d in own]
-            columns.append(pd.Series(cells, name=f"{name} {_spelt(side)}"))
+            sided = expected[:, levels.index(side) :: len(levels)].T
+            texts = [short(effects.amount(d)) if _known(d) else "-" for d in sided]
+            columns.append(pd.Series(texts, name=f"{name} {_spelt(side)}"))
         heading = f"By {within}: {centre}{f' ({held})' * bool(held)}"
         tables.append(table(heading, [*columns, pd.Series(amounts[part.index], name=scale)]))
     return tables
@@ -135,7 +135,7 @@ def short(estimate: str) -> str:
 def table(heading: str, columns: Sequence[Any]) -> str:
     """As text, which the print keeps as it is."""
     frame = pd.concat(columns, axis=1)
-    cells = np.vstack([frame.columns, frame.to_numpy()]).astype(str)
-    widths = np.char.str_len(cells).max(axis=0)
-    lines = ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    texts = np.vstack([frame.columns, frame.to_numpy()]).astype(str)
+    widths = np.char.str_len(texts).max(axis=0)
+    lines = ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in texts]
     return "\n".join([*wrap([f"{heading}, with 95% intervals"]), *lines])

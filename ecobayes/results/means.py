@@ -180,13 +180,13 @@ def compare(
     labels = _plain(margins.crossed(given), CONTRAST_COLUMNS)
     draws = draws.reshape(len(draws), len(labels), *map(len, levels.values()))
     named = [pd.DataFrame({"level": [first], "against": ["per unit"]})] * sloped
-    for axis, (name, own) in enumerate(levels.items(), 2):
-        one, other = _pairs(name, own, reference if name == last else None)
-        size = draws[0].size // len(own) * len(one)
+    for axis, (name, choices) in enumerate(levels.items(), 2):
+        one, other = _pairs(name, choices, reference if name == last else None)
+        size = draws[0].size // len(choices) * len(one)
         within_limit(size, MOST_CONTRASTS, "contrasts", "Choose fewer with against= or at=.")
         draws = draws.take(one, axis) - draws.take(other, axis)
-        named.append(pd.DataFrame({"level": [own[i] for i in one]}))
-        named[-1]["against"] = [own[i] for i in other]
+        named.append(pd.DataFrame({"level": [choices[i] for i in one]}))
+        named[-1]["against"] = [choices[i] for i in other]
     if len(named) == 2:
         effects = [first] if sloped else [f"{a} against {b}" for a, b in named[0].to_numpy()]
         named[0] = pd.DataFrame({"effect": effects})

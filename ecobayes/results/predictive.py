@@ -30,7 +30,7 @@ def refuse_large(fit: xr.DataTree, rows: int) -> None:
 
 
 def prediction_options(groups: str, scale: str, noise: bool) -> None:
-    choose("groups", groups, ("own", "typical", "average"))
+    choose("groups", groups, ("given", "typical", "average"))
     if choose("scale", scale, ("response", "link")) == "link" and noise:
         raise ValueError("noise=True predicts observations, which have no scale='link'.")
 

@@ -42,7 +42,7 @@ def coefficients(margins: Margins, fit: Any) -> list[Coefficient]:
     numbers = {part: column for (part,), column in columns.items()}
     far = {part: x.mean() for part, x in numbers.items() if not x.min() <= 0 <= x.max()}
     shown = {part: number(mean, np.ptp(numbers[part])) for part, mean in far.items()}
-    own_means = {term[0][0] for term in coding["terms"] if len(term) == 1 and term[0][1]}
+    level_means = {term[0][0] for term in coding["terms"] if len(term) == 1 and term[0][1]}
     found = []
     for key, name in names.items():
         higher = {other: [p for p in other if p not in key] for other in names if {*key} < {*other}}
@@ -59,7 +59,7 @@ def coefficients(margins: Margins, fit: Any) -> list[Coefficient]:
         at = [f"{design.title(part[0])} = {shown[part]}" for part in partners if part in far]
         step = float(np.prod([_step(numbers[part]) for part in key if part in numbers]))
         powers = design.names_in([atom for atom, _ in key], margins.polynomial)
-        compares = not powers and not (len(key) == 1 and key[0][0] in own_means)
+        compares = not powers and not (len(key) == 1 and key[0][0] in level_means)
         found += [Coefficient(name, draws, step, (*at,), (*baselines,), compares)] * bool(key)
     return found
 

@@ -47,7 +47,7 @@ def table(
         "icc": groups / (groups + noise) if random else groups * np.nan,
     }
     if len(random) > 1:
-        shares |= {f"icc[{name}]": own / (groups + noise) for name, own in random.items()}
+        shares |= {f"icc[{name}]": part / (groups + noise) for name, part in random.items()}
     result = intervals(np.column_stack(list(shares.values())), prob)
     return pd.concat([pd.DataFrame({"parameter": list(shares)}), result], axis=1)
 

@@ -105,7 +105,7 @@ class Described(DetectionModel):
         noise: bool,
         rng: np.random.Generator,
         part: str | None = None,
-        groups: str = "own",
+        groups: str = "given",
         scale: str = "response",
         draws: bool = False,
     ) -> Any:

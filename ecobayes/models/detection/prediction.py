@@ -43,7 +43,7 @@ def chance(
     lookup: Lookup,
     rng: np.random.Generator,
 ) -> AtRows:
-    predictor = model.predictor_at(part, rows, typical=groups != "own")
+    predictor = model.predictor_at(part, rows, typical=groups != "given")
     unknown = (predictor.design[:, np.isin(predictor.names, model.confounded)] == 1).any(axis=1)
     predictor = replace(predictor, offset=np.where(unknown, np.nan, predictor.offset))
     linear, inverse = predictor.draws(lookup, rng), maths().sigmoid

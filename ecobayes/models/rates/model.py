@@ -139,7 +139,7 @@ class Rates(Records, kind="rates"):
         prob: float,
         noise: bool,
         rng: np.random.Generator,
-        groups: str = "own",
+        groups: str = "given",
         scale: str = "response",
         draws: bool = False,
     ) -> Any:

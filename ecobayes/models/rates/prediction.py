@@ -36,24 +36,24 @@ def predict(
     draws: bool,
 ) -> Any:
     predictive.prediction_options(groups, scale, noise)
-    if groups != "own" and model.pooling == "none":
+    if groups != "given" and model.pooling == "none":
         raise ValueError(f"With pooling='none' there is no population, for groups={groups!r}.")
     at = None if table is None else _new_rows(model, table)
     index = model.index if table is None else table.index
     about = None if draws else affordable(len(index))
     rates, logit = UnitRates(model, fit, rng, about, at), LINKS["logit"].forward
-    if (groups, scale, noise, draws) == ("own", "response", False, False):
+    if (groups, scale, noise, draws) == ("given", "response", False, False):
         return rates.table(prob)[["mean", "sd", "lower", "upper"]].set_axis(index)
     trials = _future_trials(model, table) if noise and table is not None else rates.tried
 
-    def own(rows: slice) -> Array:
+    def of_units(rows: slice) -> Array:
         rate = rates.draw(rows)
         if noise:
             return FAMILIES["binomial"].draw(rng, logit(rate), trials[rows])
         return logit(rate) if scale == "link" else rate
 
-    if groups == "own":
-        return predictive.predicted(own, index, rates.samples, prob, draws)
+    if groups == "given":
+        return predictive.predicted(of_units, index, rates.samples, prob, draws)
     # The population's rate, whichever unit and group a row names.
     typical, some = replace(rates.predictor, terms=[rates.predictor.fixed]), lookup(fit, about)
     response = replace(model.response, y=np.zeros(len(index)), known={"trials": trials})

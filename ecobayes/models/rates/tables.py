@@ -39,8 +39,8 @@ class UnitRates:
         about: int | None = None,
         at: tuple[Predictor, Array, Array] | None = None,
     ) -> None:
-        own = model.predictor, model.response.y, model.response.known["trials"]
-        self.predictor, self.won, self.tried = at or own
+        fitted = model.predictor, model.response.y, model.response.known["trials"]
+        self.predictor, self.won, self.tried = at or fitted
         self.model, self.rng, draws = model, rng, lookup(fit, about)
         self.samples = len(draws("mean_rate"))
         if model.pooling != "none":

@@ -86,9 +86,9 @@ def _sentence(model: Records, fit: Fit, key: Sequence[tuple[str, Any]], keys: Se
     if model.priors[name].fixed:
         return f"{name} is held at {draws[0]:g}."
     doubt = effects.doubt(draws)
-    own_columns = set(design.names_in(atoms, model.table.columns))
+    read = set(design.names_in(atoms, model.table.columns))
     others = [atom for atom in design.coded_atoms(coding["terms"]) if atom not in atoms]
-    curved = own_columns & set(design.names_in(others, model.table.columns))
+    curved = read & set(design.names_in(others, model.table.columns))
     compared = len(key) == 1 and [[atoms[0], False]] in coding["terms"]
     compared &= name not in aliasing.entangled(design.aliases(coding))
     if not compared or curved or (key[0][1] is not None and atoms[0] not in coding["factors"]):

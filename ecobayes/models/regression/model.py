@@ -114,7 +114,7 @@ class Regression(Records, kind="regression"):
         prob: float,
         noise: bool,
         rng: np.random.Generator,
-        groups: str = "own",
+        groups: str = "given",
         scale: str = "response",
         draws: bool = False,
     ) -> Any:

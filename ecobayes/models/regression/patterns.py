@@ -41,9 +41,9 @@ class Level:
     def of(self, column: Any) -> Array | None:
         """A column's value for each unit, unless it varies within some."""
         column = np.asarray(column)
-        own = column[self.rows]
-        same = self.codes is None or np.array_equal(own[self.codes], column, equal_nan=True)
-        return own if same else None
+        first = column[self.rows]
+        same = self.codes is None or np.array_equal(first[self.codes], column, equal_nan=True)
+        return first if same else None
 
 
 class Search:

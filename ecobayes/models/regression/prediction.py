@@ -34,7 +34,7 @@ def predict(
 ) -> Any:
     predictive.prediction_options(groups, scale, noise)
     rows = model.table if table is None else _new_rows(model, table, noise, groups)
-    every, typical = lookup(fit), groups != "own"
+    every, typical = lookup(fit), groups != "given"
     predictor, others, response = model.predictor, model.others, model.response
     if table is not None or typical:
         predictor = design.predictor(rows, model.spec["coding"], typical=typical)
@@ -76,7 +76,7 @@ def _new_rows(model: Records, table: pd.DataFrame, noise: bool, groups: str) -> 
         needed = [*needed, *tables.of_mean(model).table.columns]
     rows = reading.read_new(table, model.spec, needed)
     for coding in model.codings.values():
-        design.warn_beyond(rows, coding if groups == "own" else {**coding, "fields": []})
+        design.warn_beyond(rows, coding if groups == "given" else {**coding, "fields": []})
         if (unknowable := design.unknowable(rows, coding)).any():
             warn(
                 f"The prediction is missing for {values.rows(unknowable)}: no fitted row has that "
@@ -91,10 +91,10 @@ def _averaged(
     """Over every random term if asked; or else over any effect for each row that is not given."""
     if average:
         return Averaged(fitted.random, new.random, np.ones(len(new.offset), bool), link, **draws)
-    own = by_row(fitted)
-    terms = [g for g in new.groupings if g.name in [each.name for each in own]]
+    noise = by_row(fitted)
+    terms = [g for g in new.groupings if g.name in [each.name for each in noise]]
     where = terms[0].codes < 0 if terms else np.ones(len(new.offset), bool)
-    return Averaged(own, terms, where, link, **draws)
+    return Averaged(noise, terms, where, link, **draws)
 
 
 def _known(model: Records, rows: pd.DataFrame) -> dict[str, Array]:
