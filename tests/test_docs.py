@@ -66,3 +66,13 @@ def test_links_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_index_lists_every_public_name():
+    index = (ROOT / "docs" / "index.md").read_text(encoding="utf-8")
+    tables = inspect.getmembers(ecobayes.datasets, inspect.isfunction)
+    names = [f"ecobayes.{name}" for name in ecobayes.__all__]
+    names += [f"simulate.{name}" for name in ecobayes.simulate.__all__]
+    names += [f"datasets.{n}" for n, f in tables if n[0] != "_" and "datasets" in f.__module__]
+    names += [f"Fit.{name}" for name, it in vars(ecobayes.Fit).items() if ">>>" in str(it.__doc__)]
+    assert [name for name in names if f"`{name}`" not in index] == []

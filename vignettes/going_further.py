@@ -37,7 +37,7 @@ with pm.do(model.to_pymc(), {"y": y}) as changed:
     pm.Laplace("median_y", mean, changed["sigma"] / np.sqrt(2), observed=y, dims="row")
     pm.Normal("earlier_study", changed["x"], 0.1, observed=0.4)
     trace = pm.sample(target_accept=0.95, random_seed=1, progressbar=False)
-print(az.summary(trace, var_names=["x", "above_zero", "site_sd"], kind="stats"))
+print(az.summary(trace, var_names=["x", "above_zero", "site_sd"], kind="stats", round_to=2))
 
 # %% [markdown]
 # ## Change a change point
@@ -57,7 +57,9 @@ with pm.do(hockey_stick.to_pymc(), {"doy": doy}) as changed:
     mean += pm.Normal("new_observer", 0, 10) * (year >= 2005)
     pm.Gumbel("skewed_doy", mean, changed["sigma"], observed=doy, dims="row")
     trace = pm.sample(target_accept=0.95, random_seed=1, progressbar=False)
-print(az.summary(trace, var_names=["slope", "changepoint", "new_observer"], kind="stats"))
+print(
+    az.summary(trace, var_names=["slope", "changepoint", "new_observer"], kind="stats", round_to=2)
+)
 
 # %% [markdown]
 # ## A centred version, and its funnel
