@@ -2,6 +2,7 @@
 
 import calibration
 import pytest
+from scipy import stats
 from trials import changepoint, migration, occupancy, rates, regression, survival
 
 # Kinds that other tests compile too.
@@ -19,11 +20,15 @@ pytestmark = pytest.mark.parametrize(
 )
 
 
-@pytest.mark.parametrize(("study", "sets"), [("known", 18), ("default", 6)])
-def test_ranks_are_uniform_and_fits_converge(model, study, sets):
-    fits = calibration.study(model, study, sets, 0, KINDS[model])
+@pytest.mark.parametrize("study", ["known", "default"])
+def test_ranks_are_uniform_and_fits_converge(model, study):
+    fits = calibration.study(model, study, 18, 0, KINDS[model])
     assert calibration.verdicts(fits, uniform=study == "known")["passes"].all()
     assert fits["converged"].all()
+    # So many sets can tell: intervals three times too wide would fail on 50% coverage alone.
+    ranks = fits.columns.difference(calibration.ABOUT_THE_FIT)
+    fits[ranks] = stats.norm.cdf(stats.norm.ppf(fits[ranks].clip(0.03, 0.97)) / 3)
+    assert not calibration.verdicts(fits, uniform=False)["passes"].all()
 
 
 def test_a_wrong_model_fails(model):
