@@ -9,6 +9,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
@@ -127,6 +128,12 @@ def number_ticks(ax: Axes, x: Any) -> None:
     whole = bool((np.asarray(x) % 1 == 0).all()) or 1000 < np.min(x) < np.max(x) < 3000
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole))
     ax.ticklabel_format(axis="x", useOffset=False)
+
+
+def date_ticks(ax: Axes) -> None:
+    """For days since 1970 along x, which is how matplotlib counts them too."""
+    ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
 
 
 def log_ticks(ax: Axes) -> None:

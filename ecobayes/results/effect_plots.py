@@ -141,7 +141,8 @@ def _panel(
     y, width = _observed(margins, rows), 0.7 / len(series)
     shown = rng.random(len(table)) < MOST_POINTS / len(table)
     for i, (level, member, at) in enumerate(zip(series, members, places, strict=True)):
-        colour, label = drawing.colour(i), drawing.level(level)
+        colour = drawing.colour(i)
+        label = drawing.level(margins.spelt(by, [level])[0])
         shift = (i - (len(series) - 1) / 2) * width * discrete
         if discrete:
             drawing.dots(ax, at + shift, curves.loc[i], colour, label=label)
@@ -155,7 +156,9 @@ def _panel(
             if not discrete and np.isin(y, (0, 1)).all():
                 _shares(ax, x[member], y[member], shade)
     if discrete:
-        drawing.level_ticks(ax, levels)
+        drawing.level_ticks(ax, margins.spelt(name, levels))
+    elif name in margins.dates:
+        drawing.date_ticks(ax)
     else:
         drawing.number_ticks(ax, x)
     ax.set_xlabel(drawing.literal(name or ""))

@@ -92,7 +92,7 @@ def ratio(draws: Array) -> str:
 def change(outcome: str, link: str, draws: Array, centre: str = "mean") -> str:
     """What an effect does: on the log or logit scale under those links, or else to the outcome."""
     if link == "log":
-        return f"{centre} {outcome} is multiplied by {ratio(draws)}"
+        return f"{centre} {outcome} is multiplied by {ratio(draws)}".lstrip()
     if link == "logit":
         return f"the odds of {outcome} are multiplied by {ratio(draws)}"
     return f"{outcome} changes by {estimate(draws)}"

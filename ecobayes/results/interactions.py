@@ -55,6 +55,12 @@ def _effects(
     return found.labels, found.draws
 
 
+def _subject(margins: Margins) -> str:
+    """What a contrast is of."""
+    plain = margins.link in means.SCALES or margins.label == margins.outcome
+    return margins.outcome if plain else f"the probability of {margins.outcome}"
+
+
 def _amount(margins: Margins, draws: Array) -> str:
     return effects.ratio(draws) if margins.link in means.SCALES else estimate(draws)
 
@@ -78,7 +84,6 @@ def _overall(margins: Margins, fit: Any, name: str) -> list[str]:
     if name in margins.factors and len(margins.levels(name)) > MOST_LEVELS:
         return []
     labels, draws = _effects(margins, fit, name)
-    outcome = margins.outcome if margins.link in means.SCALES else margins.label
     held, sentences = margins.held([name], margins.partners(name)), []
     for row, effect in zip(labels.to_dict("records"), draws.T, strict=True):
         if np.isnan(effect).any():
@@ -86,7 +91,7 @@ def _overall(margins: Margins, fit: Any, name: str) -> list[str]:
         change = _step(margins, name) if name not in margins.factors else ""
         change = change or f"when {name} is {_spelt(row['level'])} rather than "
         change += _spelt(row["against"]) * (name in margins.factors)
-        said = effects.change(outcome, margins.link, effect)
+        said = effects.change(_subject(margins), margins.link, effect)
         sentences.append(f"{name}: {said} {change}, {held}.{effects.doubt(effect)}")
     return sentences
 
@@ -102,11 +107,11 @@ def _by_level(margins: Margins, fit: Any, name: str, by: Sequence[str]) -> list[
     lines = pd.DataFrame({column: labels.iloc[:, i].map(_spelt) for i, column in enumerate(by)})
     amounts = np.array([short(_amount(margins, d)) if _known(d) else "-" for d in draws.T])
     if not factor:
-        heading = f"By {within}: the effect on {margins.outcome} {_step(margins, name)}"
+        heading = f"By {within}: the effect on {_subject(margins)} {_step(margins, name)}"
         return [table(heading, [lines, pd.Series(amounts, name=scale)])]
     rows = margins.crossed({column: margins.levels(column) for column in [*by, name]})
     expected = margins.draws(fit, rows).expected()
-    levels, tables = margins.levels(name), []
+    levels, tables = margins.spelt(name, margins.levels(name)), []
     held = margins.held([*by, name])
     centre = margins.label if margins.bounded else f"mean {margins.outcome}"
     for (level, against), part in labels.groupby(["level", "against"], sort=False):

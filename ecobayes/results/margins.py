@@ -3,7 +3,7 @@ plots are worked out from, for any model."""
 
 import itertools
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -14,14 +14,16 @@ import pandas as pd
 from ecobayes.families.likelihoods import PROBABILITY_LINKS
 from ecobayes.families.links import LINKS
 from ecobayes.formula import design
-from ecobayes.formula.expressions import is_factor, uses
+from ecobayes.formula.expressions import is_factor
 from ecobayes.maths import Array
 from ecobayes.messages import listing
 from ecobayes.results.averaging import Spread, slope_columns
+from ecobayes.results.levels import cut, labelled, levelled
 from ecobayes.results.printing import number
 from ecobayes.results.summaries import BLOCK_VALUES, lookup
 from ecobayes.tables import values
 from ecobayes.tables.columns import has, named_column
+from ecobayes.tables.dates import days_since_1970
 from ecobayes.terms.group import Grouping
 from ecobayes.terms.predictor import Predictor
 from ecobayes.terms.term import Lookup, rounded
@@ -46,6 +48,9 @@ class Margins:
     fitted: Predictor
     at: Callable[[pd.DataFrame], Predictor]  # at new rows, where the random terms add nothing
     coding: design.Coding | None = None  # if it has a formula
+    dates: Sequence[str] = ()  # the columns that hold days since 1970
+    # For some columns of numbers, what their values stand for.
+    classes: Mapping[str, Mapping[float, str]] = field(default_factory=dict)
     # By row: the data, as the expected response sees them, to draw under the effects.
     observed: Array | None = None
     probability: bool = True  # whether a mean between 0 and 1 is one, and not a proportion
@@ -61,9 +66,11 @@ class Margins:
         table: pd.DataFrame,
         coding: design.Coding,
         fitted: Predictor,
+        logical: Collection[str] = (),
         **extras: Any,
     ) -> Self:
-        """For `fitted`, which is `design.predictor(table, coding, prefix)`."""
+        """For `fitted`, which is `design.predictor(table, coding, prefix)`. The columns in
+        `logical` were TRUE and FALSE."""
         terms = [design.names_in(design.coded_atoms([t]), table.columns) for t in coding["terms"]]
         terms += [
             design.names_in(filter(None, (smooth["x"], smooth["by"])), table.columns)
@@ -72,24 +79,32 @@ class Margins:
         slopes = [t for g in coding["groups"] for block in g["blocks"] for t in block["terms"]]
         read = design.needed(coding, table.columns)
         read += design.names_in(design.coded_atoms(slopes), table.columns)
-        table = table[list(dict.fromkeys(read))]
-        labelled = {name for a in coding["factors"] for name, use in uses(a) if use == "factor"}
-        factors = [n for n in levelled(table, labelled) if any(n in term for term in terms)]
+        table, classes = cut(table[list(dict.fromkeys(read))], coding)
+        factors = levelled(table, [*labelled(coding), *classes])
+        factors = [name for name in factors if any(name in term for term in terms)]
         factors += [n for n in table if is_factor(table[n]) and n not in factors]
         prefix = fitted.fixed.prefix.removesuffix(":")
         at = partial(design.predictor, coding=coding, prefix=prefix, typical=True)
         given: dict[str, Any] = {"at": at, "coding": coding} | extras
+        given["classes"] = classes | {name: {0: "False", 1: "True"} for name in logical}
         return cls(outcome, link, table, [t for t in terms if t], factors, fitted, **given)
 
     def including(self, others: Mapping[str, "Margins"], mean: Callable[..., Array]) -> Self:
         """With other predictors of the same rows, on which the expected response depends."""
+        if not others:
+            return replace(self, mean=mean)
         parts: list[Margins] = [self, *others.values()]
-        table = pd.concat([part.table for part in parts], axis=1)
+        columns = {name: column for part in parts for name, column in part.table.items()}
+        # What is a plain number in one formula is one for all.
+        numbers = {n: p.table[n] for p in parts for n in p.table if n not in p.factors}
+        classes = {n: names for p in parts for n, names in p.classes.items() if n not in numbers}
+        factors = [name for part in parts for name in part.factors if name not in numbers]
         return replace(
             self,
-            table=table.loc[:, ~table.columns.duplicated()],
+            table=pd.DataFrame(columns | numbers, self.table.index),
             terms=[term for part in parts for term in part.terms],
-            factors=list(dict.fromkeys(name for part in parts for name in part.factors)),
+            factors=list(dict.fromkeys(factors)),
+            classes=classes,
             others=others,
             mean=mean,
         )
@@ -172,7 +187,10 @@ class Margins:
                 found = [] if new or -1 in codes else [levels[code] for code in codes]
                 advice = f"Its levels are {listing(levels, 40)}."
             else:
-                numbers = values.numbers(wanted, codes=())
+                named = {label: value for value, label in self.classes.get(name, {}).items()}
+                wanted = wanted.map(lambda value, named=named: named.get(str(value), value))
+                dated = name in self.dates and not values.is_numeric(wanted)
+                numbers = days_since_1970(wanted) if dated else values.numbers(wanted, codes=())
                 found, advice = numbers.tolist() if numbers.notna().all() else [], "Give numbers."
             if not found:
                 raise ValueError(f"{name!r} cannot be {given!r}. {advice}")
@@ -238,7 +256,14 @@ class Margins:
         return "; ".join(f"{lead} {', '.join(items)}" for lead, items in phrases if items)
 
     def shown_mean(self, name: str) -> str:
-        return number(self.table[name].mean(), np.ptp(self.table[name]))
+        column = self.table[name]
+        return _date(column.mean()) if name in self.dates else number(column.mean(), np.ptp(column))
+
+    def spelt(self, name: Any, levels: Iterable[Any]) -> list[Any]:
+        """A column's values as the user knows them: dates as text, and classes by their names."""
+        if name in self.classes:
+            return [self.classes[name].get(level, level) for level in levels]
+        return list(map(_date, levels)) if name in self.dates else list(levels)
 
     def warn_beyond(self, rows: pd.DataFrame) -> None:
         """Say if the user asks for values beyond a smooth's range."""
@@ -304,13 +329,8 @@ class Estimates:
         return self.linear
 
 
-def levelled(table: pd.DataFrame, labelled: Any = ()) -> list[str]:
-    """The columns that are factors, or have only two values."""
-    return [
-        str(name)
-        for name, column in table.items()
-        if is_factor(column) or name in labelled or column.nunique() <= 2
-    ]
+def _date(days: float) -> str:
+    return str(np.datetime64(round(days), "D"))
 
 
 def _noun(term: Any) -> str:

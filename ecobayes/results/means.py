@@ -75,9 +75,12 @@ def default_by(margins: Margins) -> list[str]:
     return factors[: max(1, int((sizes <= MOST_DEFAULT_MEANS).sum()))]
 
 
-def _plain(rows: pd.DataFrame, taken: Sequence[str]) -> pd.DataFrame:
+def _plain(margins: Margins, rows: pd.DataFrame, taken: Sequence[str]) -> pd.DataFrame:
     """Labels as the user typed them, under names that the results do not use."""
-    columns = {f"{name}{'_' * (name in taken)}": column.tolist() for name, column in rows.items()}
+    columns = {
+        f"{name}{'_' * (name in taken)}": margins.spelt(name, column.tolist())
+        for name, column in rows.items()
+    }
     return pd.DataFrame(columns, index=range(len(rows)))
 
 
@@ -99,7 +102,7 @@ def means(
     if at:
         margins.warn_beyond(rows)
     expected = margins.draws(fit, rows).expected()
-    table = pd.concat([_plain(rows, RESULTS), intervals(expected, prob)], axis=1)
+    table = pd.concat([_plain(margins, rows, RESULTS), intervals(expected, prob)], axis=1)
     if by is None:  # the combinations that cannot be estimated were not asked for
         return table.dropna(subset="mean", ignore_index=True)
     _say_if_missing(table, "mean")
@@ -165,9 +168,9 @@ def compare(
     if at:
         margins.warn_beyond(rows)
     if sloped:
-        step = 1e-5 * np.ptp(margins.table[first])
+        step = 1e-6 * np.ptp(margins.table[first])
         middle = rows.get(first, margins.table[first].mean())
-        rows = pd.concat([rows.assign(**{first: middle + h}) for h in (step, -step)])
+        rows = pd.concat([rows.assign(**{first: middle + h}) for h in (-step, 0, step)])
 
     estimates = margins.draws(fit, rows.reset_index(drop=True))
     if measure == natural and margins.link in ("identity", *SCALES):
@@ -175,9 +178,11 @@ def compare(
     else:
         draws = _on_scale(estimates.expected(), measure)
     if sloped:
-        draws = np.subtract(*np.split(draws, 2, axis=1)) / (2 * step)
+        # On the gentler side, since the mean may be just where a term such as I(x > 3) jumps.
+        left, right = np.diff(np.split(draws, 3, axis=1), axis=0) / step
+        draws = np.where(np.abs(left).sum(axis=0) < np.abs(right).sum(axis=0), left, right)
 
-    labels = _plain(margins.crossed(given), CONTRAST_COLUMNS)
+    labels = _plain(margins, margins.crossed(given), CONTRAST_COLUMNS)
     draws = draws.reshape(len(draws), len(labels), *map(len, levels.values()))
     named = [pd.DataFrame({"level": [first], "against": ["per unit"]})] * sloped
     for axis, (name, choices) in enumerate(levels.items(), 2):
@@ -185,8 +190,8 @@ def compare(
         size = draws[0].size // len(choices) * len(one)
         within_limit(size, MOST_CONTRASTS, "contrasts", "Choose fewer with against= or at=.")
         draws = draws.take(one, axis) - draws.take(other, axis)
-        named.append(pd.DataFrame({"level": [choices[i] for i in one]}))
-        named[-1]["against"] = [choices[i] for i in other]
+        spelt = pd.Series(margins.spelt(name, choices)).to_numpy()
+        named.append(pd.DataFrame({"level": spelt[one], "against": spelt[other]}))
     if len(named) == 2:
         effects = [first] if sloped else [f"{a} against {b}" for a, b in named[0].to_numpy()]
         named[0] = pd.DataFrame({"effect": effects})

@@ -45,8 +45,11 @@ def residuals(
     for panel, name in zip(axes[overall:], names, strict=True):
         x, levels = margins.frame[name].to_numpy(), None
         if margins.has_levels(name):
-            x = pd.Index(levels := margins.levels(name)).get_indexer(x)
+            x = pd.Index(margins.levels(name)).get_indexer(x)
+            levels = margins.spelt(name, margins.levels(name))
         _along(panel, x, quantile, rng, levels)
+        if name in margins.dates and levels is None:
+            drawing.date_ticks(panel)
         panel.set_xlabel(drawing.literal(name))
     if overall and len(names) < len(margins.names):
         figure.suptitle(f"{len(names)} of {len(margins.names)} predictors; choose with predictors=")

@@ -196,3 +196,35 @@ def test_legends_cover_nothing_and_ticks_do_not_collide(counts):
         boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
         assert all(left.x1 < right.x0 for left, right in itertools.pairwise(boxes))
     assert all(label.get_text().isdigit() for label in figure.axes[0].get_xticklabels())
+
+
+def test_dates_stay_dates(table):
+    table = table.assign(date=pd.Timestamp("2020-01-01") + pd.to_timedelta(table.row, "D"))
+    fit = fitted(table, "y ~ as.numeric(date) * trt")
+    found = fit.summary("means", at={"date": "2020-03-01"})
+    assert found["date"].tolist() == ["2020-03-01"] * 2
+    predicted = fit.predict({"date": ["2020-03-01"], "trt": ["control"]})
+    assert found["mean"][0] == pytest.approx(predicted["mean"][0])
+    assert "at date = 2020-06-" in " ".join(str(fit).split())
+    figure = fit.plot("effects")
+    figure.canvas.draw()
+    assert "Jul" in [label.get_text() for label in figure.axes[0].get_xticklabels()]
+
+
+def test_a_number_that_is_only_cut_is_a_factor(table):
+    table = table.assign(warm=table.trt == "warm")
+    fit = fitted(table, "y ~ I(year > 2005) * warm")
+    observed = table.groupby([table.year > 2005, "warm"]).y.mean()
+    found = fit.summary("means")
+    assert found["year"].tolist() == ["1990 to 2005"] * 2 + ["2006 to 2019"] * 2
+    assert found["mean"].tolist() == pytest.approx(observed.tolist(), abs=0.02)
+    after = fit.summary("contrasts", of="year", against="1990 to 2005", at={"warm": True})
+    assert after["mean"][0] == pytest.approx(found["mean"][3] - found["mean"][1])
+    assert "when warm is True rather than False" in " ".join(str(fit).split())
+
+
+@pytest.mark.parametrize("sign", [">", ">="])
+def test_a_jump_is_no_slope(table, sign):
+    fit = fitted(table, f"y ~ year + I(year {sign} 2005)")
+    slope = fit.summary("contrasts", of="year", at={"year": 2005})["mean"][0]
+    assert slope == pytest.approx(pooled(fit, "year").mean(), rel=1e-4)

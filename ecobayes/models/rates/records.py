@@ -8,7 +8,8 @@ import pandas as pd
 from ecobayes.families.response import Response
 from ecobayes.models.linear import LinearModel
 from ecobayes.models.rates import inputs
-from ecobayes.results.margins import Margins, levelled
+from ecobayes.results.levels import levelled
+from ecobayes.results.margins import Margins
 from ecobayes.tables import covariates as coded
 from ecobayes.tables import values
 from ecobayes.terms.fixed import Fixed

@@ -3,6 +3,7 @@
 from ecobayes.formula import design
 from ecobayes.models.regression import findings
 from ecobayes.models.regression.records import Records
+from ecobayes.models.regression.tables import outcome
 from ecobayes.results import term_findings
 
 DISTRIBUTIONS = {
@@ -58,7 +59,7 @@ def equations(model: Records) -> list[str]:
         distribution = distribution.replace("sigma", "sqrt(sigma² + se²)")
     lefts = [centre if spec["link"] == "identity" else f"{spec['link']}({centre})"]
     lefts += [f"{'logit' if name == 'zero_inflation' else 'log'}({name})" for name in model.others]
-    lines = [f"{findings.outcome(model)} ~ {distribution}"]
+    lines = [f"{outcome(model)} ~ {distribution}"]
     for left, (name, predictor) in zip(lefts, model.predictors.items(), strict=True):
         offsets = list(map(design.title, model.codings[name]["offsets"]))
         lines += term_findings.equations(left, predictor, model.priors, offsets)

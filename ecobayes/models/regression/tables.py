@@ -60,7 +60,8 @@ def of_mean(model: Records) -> Margins:
         observed = response.y / response.known.get("trials", 1)
     chance = response.family.support == "successes"
     given = (outcome(model), response.link, model.table, model.spec["coding"], model.predictor)
-    return Margins.of_formula(*given, observed=observed, probability=chance)
+    kinds = {kind: model.spec.get(kind, ()) for kind in ("dates", "logical")}
+    return Margins.of_formula(*given, observed=observed, probability=chance, **kinds)
 
 
 def parts(model: Records) -> dict[str, Margins]:
