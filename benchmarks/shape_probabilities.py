@@ -4,7 +4,7 @@
 
 Each simulated data set is constant, straight or bent with equal chance, and is weighed under the
 priors that made it. Exact probabilities would match how often the bend is true. For a Gaussian
-response they are also compared with sums over ten times the cells and 32 times the points.
+response they are also compared with sums over ten times the candidates and 32 times the points.
 """
 
 import sys
@@ -15,8 +15,8 @@ import pandas as pd
 from trials import Trial, changepoint
 
 import ecobayes
-from ecobayes.models.changepoint import pilot
-from ecobayes.sampling import evidence
+from ecobayes.models.changepoint.collapsed import pilot, weighing
+from ecobayes.models.changepoint.shapes import WITH_BREAK
 from ecobayes.sampling.threads import single_threaded
 
 TRUE_SHAPES = ("constant", "linear", "hockey_stick")
@@ -25,14 +25,17 @@ FIRST_SEED, FINELY = 1_000_000, 40
 
 
 def bent(trial):
-    return trial.build(priors=trial.priors)._pilot.shape_probabilities()["hockey_stick"]
+    """Beside a line and a constant alone."""
+    odds = trial.build(priors=trial.priors).weighing().probabilities
+    hockey_stick = odds["hockey_stick"] * len(WITH_BREAK)
+    return hockey_stick / (hockey_stick + odds["linear"] + odds["constant"])
 
 
 def bent_finely(trial):
     with (
-        mock.patch.object(pilot, "CELLS", 10 * pilot.CELLS),
-        mock.patch.object(evidence, "POINTS", 32 * evidence.POINTS),
-        mock.patch.object(evidence, "_proposal", evidence._proposal.__wrapped__),
+        mock.patch.object(pilot, "FOR_WEIGHING", (400, 16, 0.3)),
+        mock.patch.object(weighing, "POINTS", 32 * weighing.POINTS),
+        mock.patch.object(weighing, "_even", weighing._even.__wrapped__),
     ):
         return bent(trial)
 

@@ -59,9 +59,10 @@ network.plot().savefig("lilac_network.png")
 # %%
 for name, fit in {"classroom": classroom, "default": network}.items():
     when = fit.summary().set_index("parameter").loc["changepoint"]
-    chance = fit.summary("shapes").set_index("shape").loc["hockey_stick", "probability"]
+    shapes = fit.summary("shapes").set_index("shape")["probability"]
+    chance = shapes.drop(["constant", "linear"]).sum()
     print(
-        f"The {name} model gives a break a probability of {chance:.2f}. If there is one, it "
+        f"The {name} model gives a break a probability of {chance:.2f}. As a hockey stick, it "
         f"lies between {when['lower']:.1f} and {when['upper']:.1f}."
     )
 

@@ -66,8 +66,13 @@ def _image(figure: Figure) -> str:
 
 
 def _table(table: pd.DataFrame) -> dict[str, Any]:
-    """Cells as text. An estimate gets the decimals that its interval warrants."""
-    top = pd.DataFrame(table.head(MOST_ROWS)).drop(columns="geometry", errors="ignore")
+    """Cells as text. An estimate gets the decimals that its interval warrants.
+
+    Of a long table, the first rows are kept, or those that its `attrs` give most importance.
+    """
+    importance = np.array(table.attrs.get("importance", -np.arange(len(table))))
+    kept = np.sort(np.argsort(-importance, kind="stable")[:MOST_ROWS])
+    top = pd.DataFrame(table.iloc[kept]).drop(columns="geometry", errors="ignore")
     columns = []
     for name, column in top.items():
         stem = str(name).removesuffix("_lower").removesuffix("_upper")

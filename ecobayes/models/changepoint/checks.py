@@ -19,7 +19,7 @@ OVERSHOOT = 2.5  # times the largest count
 
 
 def refuse_site_breaks(odds: dict[str, float]) -> None:
-    if (total := sum(odds[shape] for shape in shapes.WITH_BREAK)) < shapes.SUPPORTED:
+    if (total := shapes.of_a_break(odds)) < shapes.SUPPORTED:
         raise DataError(
             "site_changepoints=True needs a clear break, and these data do not establish one even "
             f"with all sites together (its probability is {wording.chance(total)}). They cannot "

@@ -130,15 +130,15 @@ class Draws:
             trends += self[name][:, None] * gain
         shifted = self.combined(records.slope_names, rows.slope_covariates)
         trends += shifted * (gains[-1] if records.covariates_follow else 1)
-        own = self.effect("site_trend", rows.site)
-        return trends + own * (gains[-1] if records.sites_follow else 1)
+        by_site = self.effect("site_trend", rows.site)
+        return trends + by_site * (gains[-1] if records.sites_follow else 1)
 
     def through_covariates(self, rows: Rows) -> Any:
         """The part of each row's trend that comes with the drift of numeric covariates."""
         total: Any = 0.0
         for name, by_group in drift(self.records).items():
-            own = self.effect(f"site_effect:{name}", rows.site)
-            total = total + (self[name][:, None] + own) * by_group[rows.group]
+            by_site = self.effect(f"site_effect:{name}", rows.site)
+            total = total + (self[name][:, None] + by_site) * by_group[rows.group]
         return total
 
 

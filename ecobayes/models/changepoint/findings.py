@@ -16,27 +16,18 @@ from ecobayes.results.printing import estimate
 from ecobayes.tables import covariates
 from ecobayes.tables.dates import calendar_day
 
+VERBS = {"hockey_stick": " that bends", "plateau": " that starts", "two_slopes": " that meet"}
 MOST_GROUPS = 20
 RIVAL = 0.2  # a shape is named if it has this share of the likeliest one's probability
-
-
-def of_a_break(odds: dict[str, float]) -> float:
-    return sum(odds.get(shape, 0.0) for shape in shapes.WITH_BREAK)
-
-
-def rejected(records: Records, odds: dict[str, float]) -> bool:
-    """Whether the data clearly prefer some shape with a break to the one that was fitted."""
-    best = max(odds.get(shape, 0.0) for shape in shapes.WITH_BREAK)
-    return best > shapes.DECISIVE * odds[records.shape]
 
 
 def paragraphs(records: Records, fit: xr.DataTree) -> list[str]:
     draws, odds = Draws.of(fit, records), tables.probabilities(fit)
     headline = tables.headline(records, fit)
     overall, verdict = _overall(records, fit, headline), _verdict(records, fit)
-    if of_a_break(odds) < shapes.SUPPORTED:
+    if shapes.of_a_break(odds) < shapes.SUPPORTED:
         found = [*overall, verdict]
-    elif not records.breaks or rejected(records, odds):
+    elif not records.breaks or shapes.rejected(records.shape, odds):
         found = [
             *overall,
             verdict,
@@ -44,38 +35,40 @@ def paragraphs(records: Records, fit: xr.DataTree) -> list[str]:
         ]
     else:
         found = [f"{verdict} {_when(draws)}", _what_changed(draws), *overall]
-    found += _each_group(records, headline) if records.groups else [_levels(records, headline)]
+    if records.groups:
+        found += _each_group(records, headline)
+    else:
+        found.append(
+            _levels(records, draws.headline() if records.shape == "constant" else headline)
+        )
     return found + _covariates(draws) + _each_site(draws) + _variation(draws)
 
 
 def _overall(records: Records, fit: xr.DataTree, headline: Array) -> list[str]:
     name, (whole, still) = records.spec["columns"]["response"], headline[:, 0, :2].T
     lead = "over the record" if not records.spec["gradient"] else "along the gradient"
+    lead += f", across the {records.groups} groups" * bool(records.groups)
     text = f"Mean trend {lead}: {name} changed by {wording.rate(records, whole)}."
-    text += f" This is the mean of the {records.groups} groups." * bool(records.groups)
+    if "averaged" in fit["conclusions"] and fit["conclusions/averaged"]:
+        text += " This is averaged over the shapes."
+    elif records.shape == "constant":  # a fit of format 1
+        return []
     if moving := list(drift(records)):
         text += (
-            f" That includes what came with the change in {listing(moving)}. At constant "
+            f" It includes what came with the change in {listing(moving)}. At constant "
             f"{listing(moving)}, it changed by {wording.rate(records, still)}."
         )
-    if "averaged" in fit["conclusions"] and fit["conclusions/averaged"]:
-        text += " The trend is averaged over the shapes"
-        likely = tables.probabilities(fit)["constant"] > 0.5 and not (records.groups or moving)
-        zero = (
-            ", of which a constant level draws it towards zero; shape='linear' gives a line's own"
-        )
-        text += f"{zero * likely}."
     return [text]
 
 
 def _verdict(records: Records, fit: xr.DataTree) -> str:
-    odds, own = tables.probabilities(fit), records.shape
+    odds, fitted = tables.probabilities(fit), records.shape
     others = (
         f"a straight line {chance(odds['linear'])}, a constant level {chance(odds['constant'])}"
     )
     if not (known := [shape for shape in shapes.WITH_BREAK if shape in odds]):
         return f"Probability of each shape: {others}."
-    best, total = max(known, key=odds.__getitem__), of_a_break(odds)
+    best, total = max(known, key=odds.__getitem__), shapes.of_a_break(odds)
     supported = total >= shapes.SUPPORTED
     text = f"A break is {'supported' if supported else 'not established'}: its probability is "
     text += f"{chance(total)} ({others})"
@@ -88,23 +81,25 @@ def _verdict(records: Records, fit: xr.DataTree) -> str:
 
     def named(shape: str) -> str:
         if not supported or "break_time" not in fit["conclusions"]:
-            return f"{SHAPE_NAMES[shape]} ({chance(odds[shape])})"
+            return f"{SHAPE_NAMES[shape]} (probability {chance(odds[shape])})"
         times = fit["conclusions/break_time"].sel(shape=shape).dropna("break").values
         when = " and ".join(wording.moment(records, time) for time in times)
-        verb = "" if shape in ("step", "two_breaks") else " that turns"
-        return f"{SHAPE_NAMES[shape]}{verb} {_at(records)} {when} ({chance(odds[shape])})"
+        verb = VERBS.get(shape, "")
+        return (
+            f"{SHAPE_NAMES[shape]}{verb} {_at(records)} {when} (probability {chance(odds[shape])})"
+        )
 
-    if records.spec["shape_choice"] == "made" and own != "hockey_stick":
+    if records.spec["shape_choice"] == "made" and fitted != "hockey_stick":
         text += (
-            f" The shape fitted is {SHAPE_NAMES[own]}, which is over {shapes.DECISIVE} times as "
+            f" The shape fitted is {SHAPE_NAMES[fitted]}, which is over {shapes.DECISIVE} times as "
             "probable as a hockey stick."
         )
-    elif supported and rejected(records, odds):
+    elif shapes.rejected(fitted, odds):
         text += f" The data reject the shape fitted, and prefer {named(best)}: try shape={best!r}."
     alike = sorted((s for s in known if odds[s] >= RIVAL * odds[best]), key=lambda s: -odds[s])
     if len(alike) > 1 and total > 0.5:
         listed = "; ".join(map(named, alike))
-        text += f" Shapes that fit about alike, with their probabilities: {listed}."
+        text += f" Several shapes fit about alike: {listed}."
     return text
 
 

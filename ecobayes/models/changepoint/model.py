@@ -46,7 +46,7 @@ RESERVED = {
     *("baseline_sd", "slope_sd", "year_sd", "changepoint_sd", "year_effect", "site_changepoint"),
     *("site_baseline", "site_trend", "site_shift", "group_baseline", "group_trend", "site", "year"),
     *("group_baseline_sd", "group_slope_sd", "group_year_sd", "group_year_effect", "row", "times"),
-    *("coefficients", "start", "1"),
+    *("coefficients", "start", "spare", "1"),
 }
 
 
@@ -112,7 +112,7 @@ class ChangePoint(Model, kind="changepoint"):
         """With a shape that was left open chosen."""
         with suppress(CompileError):  # sampling meets it again, and says so
             self.weighing(backend)
-        weighing, own = self.weighing("pymc"), self.spec["shape"]
+        weighing, usual = self.weighing("pymc"), self.spec["shape"]
         odds, user = weighing.probabilities, {n: p for n, p in self.priors.items() if p.user}
         if self.records.site_breaks:
             checks.refuse_site_breaks(odds)
@@ -129,10 +129,10 @@ class ChangePoint(Model, kind="changepoint"):
         rivals = [s for s in rivals if len(self.records.times) >= 3 + 2 * len(shapes.BREAKS[s])]
         rivals = [s for s in rivals if s != "two_breaks" or "changepoint" not in user]
         best = max(rivals, key=odds.__getitem__)
-        if odds[best] < shapes.DECISIVE * odds[own] or self.records.after_break:
-            best = own
+        if odds[best] < shapes.DECISIVE * odds[usual] or self.records.after_break:
+            best = usual
         spec = {**self.spec, "shape": best, "shape_choice": "made"}
-        priors = self.priors if best == own else defaults(Records(self.data, spec)) | user
+        priors = self.priors if best == usual else defaults(Records(self.data, spec)) | user
         settled = replace(self, spec=spec, priors=priors)
         vars(settled)["_weighing"] = weighing
         return settled
@@ -180,7 +180,12 @@ class ChangePoint(Model, kind="changepoint"):
             return Effort(draws=1000, tune=250, target_accept=0.9, max_depth=6)
         if not records.gaussian:
             if len(records.time) > 500:
-                return Effort(draws=600, tune=120, target_accept=0.75, max_depth=3)
+                return Effort(
+                    draws=450 if len(records.time) > 5000 else 600,
+                    tune=100,
+                    target_accept=0.75,
+                    max_depth=3,
+                )
             return Effort(tune=250, target_accept=0.9)
         if not records.summed:
             return Effort(draws=600, tune=120, target_accept=0.85)
@@ -188,7 +193,7 @@ class ChangePoint(Model, kind="changepoint"):
         if 1 < records.sites < 20 or (records.groups and records.sites < 100):
             return Effort(draws=700, tune=120, target_accept=0.85)
         # Otherwise NUTS sees a few nearly normal variances, and crosses them in three steps.
-        return Effort(draws=600 if records.network else 500, tune=80, max_depth=2)
+        return Effort(draws=600 if 1 < records.sites < 300 else 500, tune=80, max_depth=2)
 
     def groups(self, draws: dict[str, Array]) -> dict[str, xr.Dataset]:
         found = {}

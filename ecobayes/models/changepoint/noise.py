@@ -41,7 +41,7 @@ class Noise:
         if self.ends:
             return maths(eta).log(self._interval(eta, values)[0])
         if self.steps is None:
-            return self.family.logp(self.y, eta, **self._own(values))
+            return self.family.logp(self.y, eta, **self._arguments(values))
         before = autoregression.lagged(self.y - eta)
         return self._carried(self.y, eta, before, self.steps, values)
 
@@ -62,31 +62,35 @@ class Noise:
 
     def derivatives(self, eta: Array, values: Values) -> tuple[Array, Array]:
         """Each record's score and information, as if it stood alone."""
-        own = self._own(values)
+        arguments = self._arguments(values)
         if not self.ends:
-            return self.family.score(self.y, eta, **own), self.family.information(eta, **own)
+            return self.family.score(self.y, eta, **arguments), self.family.information(
+                eta, **arguments
+            )
         mass, *ends = self._interval(eta, values)
         low, high = (np.exp(-0.5 * end**2) / (math.sqrt(2 * math.pi) * mass) for end in ends)
         information = (low - high) ** 2 + ends[1] * high - ends[0] * low
-        return (low - high) / own["sigma"], information.clip(1e-6, 1) / own["sigma"] ** 2
+        return (low - high) / arguments["sigma"], information.clip(1e-6, 1) / arguments[
+            "sigma"
+        ] ** 2
 
     def draw(self, eta: Array, values: Values, rng: np.random.Generator) -> Array:
         """A new table. A censored response is drawn as if it had been seen exactly."""
         if self.steps is None:
-            return self.family.draw(rng, eta, **self._own(values))
-        innovations = self.family.draw(rng, 0 * eta, **self._own(values))
+            return self.family.draw(rng, eta, **self._arguments(values))
+        innovations = self.family.draw(rng, 0 * eta, **self._arguments(values))
         rho = values["autocorrelation"]
         return eta + autoregression.from_innovations(innovations, rho, self.steps[1:])
 
-    def _own(self, values: Values) -> dict[str, Tensor]:
+    def _arguments(self, values: Values) -> dict[str, Tensor]:
         return {name: values[name] for name in self.family.parameters}
 
     def _carried(
         self, y: Tensor, eta: Tensor, before: Tensor, steps: Tensor, values: Values
     ) -> Tensor:
         share = values["autocorrelation"] ** (steps + (steps < 1)) * (steps > 0)
-        own = self._own(values) | {"sigma": values["sigma"] * (1 - share**2) ** 0.5}
-        return self.family.logp(y, eta + share * before, **own)
+        arguments = self._arguments(values) | {"sigma": values["sigma"] * (1 - share**2) ** 0.5}
+        return self.family.logp(y, eta + share * before, **arguments)
 
     def _interval(self, eta: Tensor, values: Values) -> tuple[Tensor, Tensor, Tensor]:
         """The probability of each record's interval, and its standardised ends."""

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
 from ecobayes.messages import listing
-from ecobayes.models.changepoint import findings, shapes, tables, wording
+from ecobayes.models.changepoint import shapes, tables, wording
 from ecobayes.models.changepoint.draws import Draws
 from ecobayes.models.changepoint.records import Records, means_by
 from ecobayes.results import drawing
@@ -29,10 +29,10 @@ def _curve(
     ax: Axes, draws: Draws, site: int, group: int, prob: float, shift: Any = 0.0, **style: Any
 ) -> None:
     records = draws.records
-    own = records.time[(records.group == group) | (group < 0)]
-    times = np.linspace(own.min(), own.max(), 150)
+    observed = records.time[(records.group == group) | (group < 0)]
+    times = np.linspace(observed.min(), observed.max(), 150)
     if records.shape == "step" and len(records.times) < 500:
-        times = np.sort(np.r_[own := np.unique(own), own[1:] - 1e-6])
+        times = np.sort(np.r_[observed := np.unique(observed), observed[1:] - 1e-6])
     curve = records.family.mean(draws.at(records.typical(times, site, group)) + shift)
     table = intervals(curve, prob)
     if records.family.counts:  # the mean of a skewed curve can lie outside its own band
@@ -68,7 +68,7 @@ def _response(records: Records) -> str:
 
 
 def _title(ax: Axes, records: Records, fit: xr.DataTree) -> None:
-    total = findings.of_a_break(tables.probabilities(fit))
+    total = shapes.of_a_break(tables.probabilities(fit))
     state = "supported" if total >= shapes.SUPPORTED else "not established"
     shape = wording.SHAPE_NAMES[records.shape]
     text = f"A break is {state} (probability {wording.chance(total)}). Drawn: {shape}"
@@ -85,14 +85,14 @@ def trend(records: Records, fit: xr.DataTree, prob: float = 0.95, ax: Axes | Non
     means = Draws(records, {k: v.mean(axis=0, keepdims=True) for k, v in draws.values.items()})
     handles: list[Any] = []
     for group in range(records.groups) or [-1]:
-        own = (records.group == group) | (group < 0)
-        rows, shift = records.rows[own], 0.0
+        members = (records.group == group) | (group < 0)
+        rows, shift = records.rows[members], 0.0
         if records.network:
             shift = draws["site_baseline"][:, np.unique(rows.site)].mean(axis=1, keepdims=True)
         usual = means.level(records.typical(rows.time[:1], -1, group))[0] + np.mean(shift)
-        apart, y = means.level(rows)[0] - usual, records.response[own]
+        apart, y = means.level(rows)[0] - usual, records.response[members]
         y = y / np.exp(apart) if records.family.counts else y - apart
-        year = np.unique(records.year[own], return_inverse=True)[1]
+        year = np.unique(records.year[members], return_inverse=True)[1]
         dots: dict[str, Any] = {"marker": "o", "markersize": 3.5, "ls": "", "zorder": 3}
         if records.groups:
             colour, dash = drawing.PALETTE[group % 7], DASHES[group // 7 % 4]
@@ -165,7 +165,7 @@ def changepoint(records: Records, fit: xr.DataTree, ax: Axes | None = None) -> F
     )
     width = max(width, 1) if yearly else width
     start = width * np.floor(low / width) - 0.5 * (yearly and (records.times % 1 == 0).all())
-    share = findings.of_a_break(tables.probabilities(fit)) / len(draws)
+    share = shapes.of_a_break(tables.probabilities(fit)) / len(draws)
     edges = np.arange(start, high + width, width)
     ax.hist(
         times, list(edges), weights=np.full(len(times), share), rwidth=0.9, color=drawing.FITTED
@@ -207,9 +207,9 @@ def sites(
     )
     for panel, site in zip(axes, chosen, strict=True):
         for group in np.unique(records.group[records.site == site]):
-            own = (records.site == site) & (records.group == group)
+            members = (records.site == site) & (records.group == group)
             style = {"color": drawing.PALETTE[group % 7]} if records.groups else {}
-            drawing.points(panel, records.time[own], records.response[own], s=8, **style)
+            drawing.points(panel, records.time[members], records.response[members], s=8, **style)
             colour = drawing.PALETTE[group % 7]
             _curve(panel, draws, site, group if records.groups else -1, prob, colour=colour)
         _axes(panel, records, 4)

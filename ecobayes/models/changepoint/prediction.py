@@ -32,8 +32,8 @@ def predict(
 
     def block(part: slice) -> Array:
         if noise:
-            own = {name: parameters[name] for name in records.family.parameters}
-            return records.family.draw(rng, linear(part), **own)
+            arguments = {name: parameters[name] for name in records.family.parameters}
+            return records.family.draw(rng, linear(part), **arguments)
         return records.family.mean(linear(part))
 
     result = summaries.intervals_in_blocks(block, len(rows.time), len(draws), prob)[COLUMNS]

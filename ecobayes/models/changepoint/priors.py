@@ -13,6 +13,9 @@ from ecobayes.priors import POSITIVE, Prior, resolve
 from ecobayes.terms.serial import AUTOCORRELATION
 
 WIDE = 2.5
+# Where the question is whether there is a trend or a break at all, runs of high or low years get
+# the benefit of the doubt.
+OPEN_AUTOCORRELATION = Prior("normal", (0.0, 0.4), (-1.0, 1.0))
 SEARCHED = {1: 40, 2: 16}  # times tried for each break, by the number of breaks
 
 
@@ -70,7 +73,9 @@ def _steepest(records: Records, scale: Scales, shape: str) -> Array:
 
 
 def of_trend(records: Records, scale: Scales, shape: str) -> dict[str, Prior]:
-    usual, span = scale.within if shape == "step" else scale.per_year, (records.first, records.last)
+    # A step near an end of the record is several times the SD that it causes.
+    usual = 2 * scale.within if shape == "step" else scale.per_year
+    span = (records.first, records.last)
     widths = WIDE * np.maximum(usual, _steepest(records, scale, shape))
     names = shapes.COEFFICIENTS[shape]
     priors = {name: Prior("normal", (0.0, float(w))) for name, w in zip(names, widths, strict=True)}
@@ -98,8 +103,9 @@ def defaults(records: Records) -> dict[str, Prior]:
     for name, column in zip(records.slope_names, records.slope_covariates.T, strict=True):
         priors[name] = normal(scale.per_year / column.std())
     priors |= records.family.priors(scale.within)
+    carried = AUTOCORRELATION if records.breaks else OPEN_AUTOCORRELATION
     if records.autocorrelated:
-        priors["autocorrelation"] = AUTOCORRELATION
+        priors["autocorrelation"] = carried
     following = half_normal(WIDE * (scale.within if records.shape == "step" else scale.per_year))
     usual = {
         "site_baseline": half_normal(1.5 * scale.overall),
@@ -111,7 +117,7 @@ def defaults(records: Records) -> dict[str, Prior]:
     for name, term in effects.terms(records, records.rows).items():
         width = term.values.std() or 1.0
         priors[term.named("sd")[0]] = usual.get(name, half_normal(scale.within / width))
-    return priors | ({"year_autocorrelation": AUTOCORRELATION} if records.year_effect else {})
+    return priors | ({"year_autocorrelation": carried} if records.year_effect else {})
 
 
 def for_records(records: Records, given: Mapping[str, Any] | None) -> dict[str, Prior]:
@@ -142,6 +148,9 @@ def by_shape(records: Records, priors: Mapping[str, Prior]) -> dict[str, dict[st
     one_series = len(records.times) == len(records.time) and not (records.network or records.groups)
     if one_series and not (records.year_effect or records.spec["gradient"]):
         # Even if the model has none, so that a run of high years does not pass for a trend.
-        shared.setdefault("autocorrelation", AUTOCORRELATION)
-    own = {name: prior for name, prior in priors.items() if prior.user}
-    return {shape: shared | of_trend(records, scale, shape) | own for shape in shapes.PRIOR}
+        shared["autocorrelation"] = OPEN_AUTOCORRELATION
+    shared |= {
+        n: OPEN_AUTOCORRELATION for n in ("autocorrelation", "year_autocorrelation") if n in shared
+    }
+    given = {name: prior for name, prior in priors.items() if prior.user}
+    return {shape: shared | of_trend(records, scale, shape) | given for shape in shapes.PRIOR}

@@ -1,6 +1,6 @@
 """The shapes that a trend can take."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ecobayes.maths import Tensor, maths
 
@@ -23,6 +23,16 @@ PRIOR = {shape: 1 / 3 / (len(WITH_BREAK) if breaks else 1) for shape, breaks in 
 SITE_TRENDS = ("straight", "after_break")
 SUPPORTED = 0.9  # the probability that a break needs
 DECISIVE = 10  # how many times as probable one shape must be to displace another
+
+
+def of_a_break(odds: Mapping[str, float]) -> float:
+    return sum(odds.get(shape, 0.0) for shape in WITH_BREAK)
+
+
+def rejected(shape: str, odds: Mapping[str, float]) -> bool:
+    """Whether a break is supported, in some shape that is decisively more probable than this."""
+    best = max(odds.get(other, 0.0) for other in WITH_BREAK)
+    return of_a_break(odds) >= SUPPORTED and best > DECISIVE * odds[shape]
 
 
 def column(kind: str, time: Tensor, early: Tensor, late: Tensor, rise: Tensor = None) -> Tensor:

@@ -69,13 +69,13 @@ def changepoint(
     truth |= {"changepoint_sd": changepoint_sd, "autocorrelation": autocorrelation}
     truth |= {"year_autocorrelation": year_autocorrelation}
 
-    level, own, shift = rng.standard_normal((3, sites, 1))
+    level, drift, shift = rng.standard_normal((3, sites, 1))
     breaks = [truth[name] + changepoint_sd * shift for name in shapes.BREAKS[shape]]
     columns = shapes.basis(shape, time, breaks, time[0])
     eta = truth["baseline"] + truth["baseline_sd"] * level
     eta = eta + sum(truth[n] * x for n, x in zip(shapes.COEFFICIENTS[shape], columns, strict=True))
     followed = time - time[0] if site_trends == "straight" or not breaks else columns[-1]
-    eta = eta + truth["slope_sd"] * own * followed
+    eta = eta + truth["slope_sd"] * drift * followed
 
     def series(rho: float, count: int) -> np.ndarray:
         normals = rng.standard_normal((years, count)).T

@@ -63,11 +63,11 @@ def borrowed(draws: Draws) -> Array:
     records = draws.records
     if not records.site_trends:
         return np.full(records.sites, float(records.network))
-    sd, own = draws[records.site_trend_sd], draws["site_trend"]
+    sd, by_site = draws[records.site_trend_sd], draws["site_trend"]
     if not sd.any():
         return np.ones(records.sites)
     # The variance left in the site's standardised effect, which has a variance of 1 with no data.
-    standardised = (own - own.mean(axis=1, keepdims=True)) / sd[:, None]
+    standardised = (by_site - by_site.mean(axis=1, keepdims=True)) / sd[:, None]
     return np.minimum(standardised.var(axis=0) / (1 - 1 / records.sites), 1)
 
 
@@ -92,8 +92,8 @@ def sites(records: Records, fit: xr.DataTree, prob: float) -> pd.DataFrame:
     if records.site_breaks:
         table |= estimates("changepoint", draws["site_changepoint"], prob)
     for name in records.spec["site_covariates"]:
-        own = draws[name][:, None] + draws[f"site_effect:{name}"]
-        table |= estimates(f"effect:{name}", own, prob)
+        by_site = draws[name][:, None] + draws[f"site_effect:{name}"]
+        table |= estimates(f"effect:{name}", by_site, prob)
     table |= estimates("trend", site_trends(draws), prob)
     share = borrowed(draws)
     return pd.DataFrame(table | {"borrowed": share, "mostly_borrowed": share > 0.5})

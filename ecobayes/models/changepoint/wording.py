@@ -68,7 +68,7 @@ def change(records: Records, draws: Array, per: str = "") -> str:
     values, unit = quoted(records, draws)
     lower, middle, upper = np.quantile(draws, [0.025, 0.5, 0.975])
     if records.family.counts and (middle > np.log(3) or upper > np.log(20)):
-        low, mid, high = (f"{float(f'{v:.2g}'):,.7g}" for v in np.exp([lower, middle, upper]))
+        low, mid, high = map(_factor, np.exp(np.minimum([lower, middle, upper], 50)))
         text = f"a factor of {mid} {f'times {per}'.strip()} (95% interval {low} to {high})"
     else:
         text = estimate(values, f"{unit} {per}".strip())
@@ -76,6 +76,12 @@ def change(records: Records, draws: Array, per: str = "") -> str:
         return f"{text}, so the direction is unclear"
     down, up = ("earlier", "later") if records.spec["is_day"] else ("a decrease", "an increase")
     return f"{text}, that is, {down if upper < 0 else up}"
+
+
+def _factor(times: float) -> str:
+    if not 1e-6 < times < 1e6:
+        return "over a million" if times > 1 else "under a millionth"
+    return f"{float(f'{times:.2g}'):,.7g}"
 
 
 def rate(records: Records, per_year: Array) -> str:

@@ -7,7 +7,7 @@ import pytest
 from scipy import special, stats
 
 import ecobayes
-from ecobayes.models.changepoint.findings import of_a_break
+from ecobayes.models.changepoint.shapes import of_a_break
 from ecobayes.results.summaries import pooled
 from ecobayes.simulate import changepoint as simulate
 

@@ -32,8 +32,8 @@ def _trend_columns(system: System, every: Sequence[Candidates]) -> tuple[Array, 
         picks.append(np.transpose([*columns, [0] * len(breaks)]))
     mixing = np.eye(1 + system.base, 1 + len(known)) * (np.arange(1 + len(known)) == 0)
     for kind, j in {key[:2] for key in known}:
-        own = [(*key[2:], index) for key, index in known.items() if key[:2] == (kind, j)]
-        early, late, index = np.transpose(own)
+        alike = [(*key[2:], index) for key, index in known.items() if key[:2] == (kind, j)]
+        early, late, index = np.transpose(alike)
         rows = slice(1 + j * len(times), 1 + (j + 1) * len(times))
         mixing[rows, index.astype(int)] = shapes.column(kind, times[:, None], early, late)
     return mixing, picks

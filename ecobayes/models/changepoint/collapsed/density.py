@@ -12,6 +12,7 @@ from ecobayes.models.changepoint.collapsed import candidates
 from ecobayes.models.changepoint.collapsed.breaks import Candidates
 from ecobayes.models.changepoint.collapsed.inputs import MOST_COEFFICIENTS, VALUE, Inputs
 from ecobayes.models.changepoint.collapsed.system import ONE, VANISHED, System
+from ecobayes.models.changepoint.draws import Draws
 from ecobayes.models.changepoint.noise import Noise
 from ecobayes.priors import Prior
 from ecobayes.sampling import cache, evidence
@@ -21,6 +22,7 @@ from ecobayes.sampling.target import Callback
 
 KERNEL = "ecobayes.models.changepoint.collapsed.kernel"
 START = "start"  # the scalar that stands for the break of a shape that has none
+SPARE = "spare"
 
 type Values = dict[str, float]
 
@@ -70,6 +72,8 @@ class Density(Callback):
         fields["parameters"] = [system.factor(VALUE, name) for name in self._parameters]
         held = {ONE: Prior("fixed", (1.0,)), START: Prior("fixed", (records.first,))}
         priors = {name: held.get(name) or system.priors[name] for _, name, *_ in system.factors}
+        if all(prior.fixed for prior in priors.values()):  # NUTS needs something to move
+            priors[SPARE] = Prior("uniform", (0.0, 1.0), (0.0, 1.0))
         self.priors = dict(sorted(priors.items(), key=lambda pair: pair[1].fixed))
         self.free = [name for name, prior in self.priors.items() if not prior.fixed]
         self.fields = fields | self._factors() | self._columns() | candidates.arrange(system, every)
@@ -111,7 +115,7 @@ class Density(Callback):
         scale, or a break's `quantiles`, its scale is one on which they are about normal."""
         levels = {term.named("sd")[0]: len(term.levels) for term in self.system.terms.values()}
         levels["changepoint_sd"] = self.system.records.sites
-        self.rows = {}
+        self.rows, values = {}, {SPARE: 0.5} | values
         for name, prior in self.priors.items():
             value = prior.arguments[0] if prior.fixed else values[name]
             if name in levels:
@@ -121,7 +125,8 @@ class Density(Callback):
             self.rows[name] = scalars.row(prior, value, spread, knee if name in levels else None)
         warps = {name: self.coordinates(name, times) for name, times in (quantiles or {}).items()}
         starts = dict(zip(warps, np.cumsum([0, *map(len, warps.values())]), strict=False))
-        self.fields |= fields | {"scalars": list(self.rows.values()), "warps": list(warps.values())}
+        self.fields = self.fields | fields | {"scalars": list(self.rows.values())}
+        self.fields["warps"] = list(warps.values())
         self.fields["warp_starts"] = [starts.get(name, -1) for name in self.priors]
         if self.exact:
             self._bind_likelihood(
@@ -207,12 +212,22 @@ class Density(Callback):
             return {self.system.records.shape: self._named(values, drawn, None, rng)}
         found = {}
         for each in self.every:
-            own = (drawn[:, -1] >= 0) & (drawn[:, -1] < len(each.mass))
-            if own.any():
-                part = slice(None) if own.all() else own
+            chosen = (drawn[:, -1] >= 0) & (drawn[:, -1] < len(each.mass))
+            if chosen.any():
+                part = slice(None) if chosen.all() else chosen
                 found[each.shape] = self._named(values[part], drawn[part], each, rng)
             drawn[:, -1] -= len(each.mass)
         return found
+
+    def some(self, points: Array, each: int, rng: np.random.Generator) -> list[Draws]:
+        """So many draws at each point, gathered by shape."""
+        drawn, records = (
+            self.draws(points, self.random(rng, len(points), each), rng),
+            self.system.records,
+        )
+        return [
+            Draws(records if s == records.shape else records.plain(s), v) for s, v in drawn.items()
+        ]
 
     def results(self, points: Array, rng: np.random.Generator | None = None) -> dict[str, Array]:
         rng = rng or np.random.default_rng(0)
@@ -256,7 +271,9 @@ class Density(Callback):
         named |= {
             name: records.dated(time) for name, time in zip(records.breaks, breaks, strict=True)
         }
+        if records.shape == "step":
+            named["step_time"] = breaks[0]
         if records.site_breaks:
-            each_site = breaks[0][:, None] + values[:, len(self.priors) :]
-            named["site_changepoint"] = records.dated(each_site)
+            named["site_shift"] = values[:, len(self.priors) :]
+            named["site_changepoint"] = records.dated(breaks[0][:, None] + named["site_shift"])
         return named

@@ -221,9 +221,9 @@ def _d_evidence(m: Inputs, work: Work) -> None:
     for k in range(m.row_ends[rows] - entries):
         d_product = d_root[entries + k]
         for side in range(2 * (d_product != 0)):
-            own, other = m.pairs[2 * k + side] * wide, m.pairs[2 * k + 1 - side] * wide
+            this, other = m.pairs[2 * k + side] * wide, m.pairs[2 * k + 1 - side] * wide
             for i in range(wide):
-                work.d_tails[own + i] -= d_product * work.tails[other + i]
+                work.d_tails[this + i] -= d_product * work.tails[other + i]
     for i in range(m.effects):
         d_root[m.row_ends[i]] -= 1 / root[m.row_ends[i]]
         if i < m.first_wide:

@@ -18,9 +18,9 @@ def filled(rows: Array, columns: Array, size: int) -> list[list[int]]:
     inherited: dict[int, set[int]] = {}
     found = []
     for i in range(size):
-        found.append(own := sorted({i, *indices[ends[i] : ends[i + 1]], *inherited.pop(i, ())}))
-        if len(own) > 1:
-            inherited.setdefault(own[1], set()).update(own[1:])
+        found.append(held := sorted({i, *indices[ends[i] : ends[i + 1]], *inherited.pop(i, ())}))
+        if len(held) > 1:
+            inherited.setdefault(held[1], set()).update(held[1:])
     return found
 
 

@@ -57,7 +57,7 @@ class Pilot:
             self.values = {n: usual(p) for n, p in self.priors.items() if n not in skipped}
             approximation = Approximation.first(records, self._parameters())
         self._use(approximation)
-        for _ in range(0 if records.gaussian else ROUNDS):
+        for _ in range(0 if records.gaussian else ROUNDS // (2 if earlier else 1)):
             if self._approximate():
                 break
         for _ in range(REFINEMENTS):
@@ -94,11 +94,11 @@ class Pilot:
         """Climb, and make the grids finer where they need it. Returns whether none did."""
         logs = self.density.evaluate(self._climb())[2][0]
         old, parts, self.every = self.every, self.by_shape(logs), []
-        for each, own in zip(old, parts, strict=True):
+        for each, part in zip(old, parts, strict=True):
             # A coarse grid can miss a peak by as much as the evidence falls beside it.
-            best, count = np.sort(own)[-3:], self._count(each.shape)
+            best, count = np.sort(part)[-3:], self._count(each.shape)
             if best[-1] + np.ptp(best) > logs.max() - 8:
-                each = each.finer(special.softmax(own), count, max(self.grid[2], 4 / count))
+                each = each.finer(special.softmax(part), count, max(self.grid[2], 4 / count))
             self.every.append(each)
         if all(new is each for new, each in zip(self.every, old, strict=True)):
             return True
@@ -106,19 +106,11 @@ class Pilot:
         self.density.centre(self.values, self.spreads)
         return False
 
-    def draws(self, points: Array, each: int, rng: np.random.Generator) -> list[Draws]:
-        drawn = self.density.draws(points, self.density.random(rng, len(points), each), rng)
-        records = self.records
-        return [
-            Draws(records if shape == records.shape else records.plain(shape), values)
-            for shape, values in drawn.items()
-        ]
-
     def _approximate(self) -> bool:
         """One round of improving the approximation. Returns whether it has settled."""
         rows, before = self.records.rows, self.system.approximation
         count = int(np.clip(DRAWN_VALUES // len(rows.time), 24, 200))
-        drawn = self.draws(self._climb(steps=2), count, np.random.default_rng(0))
+        drawn = self.density.some(self._climb(steps=2), count, np.random.default_rng(0))
         eta = np.vstack([draws.at(rows) for draws in drawn])
         if "nu" in self.values and not (prior := self.priors["nu"]).fixed:
             tried = np.r_[self.values["nu"], FREEDOMS[prior.bounds[0] < FREEDOMS]]
@@ -129,7 +121,7 @@ class Pilot:
         self._use(after)
         moved = (after.centre - before.centre) / eta.std(axis=0).clip(1e-12)
         changes = [np.log(value / before.parameters[n]) for n, value in after.parameters.items()]
-        return bool(np.mean(moved**2) < 0.2**2 and np.all(np.abs(changes) < 0.1))
+        return bool(np.mean(moved**2) < 0.3**2 and np.all(np.abs(changes) < 0.1))
 
 
 def target(records: Records, priors: Mapping[str, Prior], weighing: Pilot | None) -> Density:
@@ -160,8 +152,8 @@ def target(records: Records, priors: Mapping[str, Prior], weighing: Pilot | None
     alike = len(each.grids) == 2 and each.grids[0].prior == each.grids[1].prior
     for j, (name, grid) in enumerate(zip(records.breaks, each.grids, strict=True)):
         if not grid.prior.fixed:
-            own = grid.shares(each.times[:, j], shares) if alike else each.pooled(grid, shares)
-            quantiles[name] = grid.quantiles(own)
+            marginal = grid.shares(each.times[:, j], shares) if alike else each.pooled(grid, shares)
+            quantiles[name] = grid.quantiles(marginal)
             values[name] = np.median(quantiles[name])
     if alike:
         fields["ordering"] = (records.last - records.first) / 100
@@ -208,7 +200,7 @@ def _scan(
 def _site_breaks(pilot: Pilot, time: float) -> Array:
     """For each site, the common break and how precisely the site's own records could place one."""
     records, rng = pilot.records, np.random.default_rng(0)
-    (draws,) = pilot.draws(pilot.density.start[None], 16, rng)
+    (draws,) = pilot.density.some(pilot.density.start[None], 16, rng)
     reach = max((records.last - records.first) / 20, 1.5 * np.median(np.diff(records.times)))
     breaks = [draws[name][:, None] for name in records.breaks]
     earlier, later = (

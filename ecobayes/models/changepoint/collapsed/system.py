@@ -132,7 +132,7 @@ class System:
             return
         if records.year_effect and len(records.years) == times:
             self.carrier = "year_effect"
-        elif times <= MOST_SHARED_TIMES:
+        elif times <= min(MOST_SHARED_TIMES, len(records.time) / 2):
             self.carrier, weights = "times", np.bincount(records.moment, self.approximation.weights)
             factor = np.full(times, np.bincount(self.noise).argmax())
             prior = Chain(factor, TIED * weights.clip(weights.mean()), np.zeros(times, int))
@@ -149,12 +149,12 @@ class System:
             self._enter(size + 1 + j * times + records.moment, values)
         starts = np.r_[0, count + size + count * np.arange(len(self.kinds) + 1)]
         parts = [(rows + starts[kind], *rest) for rows, *rest, kind in self._entries]
-        own = self.columns["coefficients"]
+        block = self.columns["coefficients"]
         parts.append((count + np.arange(size), np.arange(size), np.ones(size)))
-        parts.append((count + own, np.full(len(own), size), self.trend_means))
+        parts.append((count + block, np.full(len(block), size), self.trend_means))
         if self.carrier:
-            own = self.columns[self.carrier]
-            parts.append((count + own, size + 1 + np.arange(times), -np.ones(times)))
+            block = self.columns[self.carrier]
+            parts.append((count + block, size + 1 + np.arange(times), -np.ones(times)))
         rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
         return sparse.csr_array((values, (rows, columns)), shape=(starts[-1], size + 1 + self.base))
 
@@ -181,11 +181,11 @@ class System:
                 for kind in (inputs.CURRENT, inputs.CROSS, inputs.PREVIOUS)
             )
             every = np.arange(len(rows))
-            own = np.r_[every, i, i, i]
+            later = np.r_[every, i, i, i]
             lag = np.r_[current[which], cross[which[i]], cross[which[i]], previous[which[i]]]
-            factors = np.column_stack([chain.factor[own], lag, 0 * lag])
+            factors = np.column_stack([chain.factor[later], lag, 0 * lag])
             left, right = rows[np.r_[every, i, i - 1, i - 1]], rows[np.r_[every, i - 1, i, i - 1]]
-            squares.append((left, right, chain.weights[own], factors))
+            squares.append((left, right, chain.weights[later], factors))
             self.counted.append(np.r_[chain.factor, current[which]])
         for a, b in list(np.ndindex(len(self.kinds) + 1, len(self.kinds) + 1))[1:]:
             left, right = (kept + (k * len(weights) + self.size) * (k > 0) for k in (a, b))
@@ -221,7 +221,9 @@ class System:
         degree, level, block = np.diff(met.indptr) * 1.0, np.zeros(size), np.zeros(size)
         sites = [name for name, each in self.terms.items() if each.dim == "site"]
         for j, (name, columns) in enumerate(self.columns.items()):
-            degree[columns] = degree[self.columns[sites[0] if name in sites else name]].mean()
+            degree[columns] = (
+                degree[self.columns[sites[0] if name in sites else name]].mean().round()
+            )
             level[columns], block[columns] = np.arange(len(columns)), -1 if name in sites else j
         self.rank = np.r_[np.argsort(np.lexsort([level, block, degree])), np.arange(size, width)]
         row, column = self.rank[row], self.rank[products.col]

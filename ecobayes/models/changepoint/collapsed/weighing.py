@@ -1,5 +1,6 @@
 """Weigh the shapes against each other by their marginal likelihoods, and draw from them all."""
 
+import copy
 import functools
 from collections.abc import Mapping
 
@@ -61,35 +62,47 @@ class Weighing:
         plain, self.outliers = records.plain(records.shape), _outliers(records)
         self.pilot = Pilot(plain, default.by_shape(records, priors), backend, None, self.outliers)
         self.points, logs, by_candidate = integrate(self.pilot.density)
-        shares = special.softmax(by_candidate, axis=1)
-        self.weights = special.softmax(logs)
-        pairs = zip(self.pilot.every, self.pilot.by_shape(self.weights @ shares), strict=True)
+        self._logs = special.log_softmax(logs[:, None] + special.log_softmax(by_candidate, axis=1))
+        shares = self.pilot.by_shape(np.exp(self._logs).sum(axis=0))
+        pairs = zip(self.pilot.every, shares, strict=True)
         self.probabilities, self.breaks = {}, {}
-        for each, own in pairs:
-            self.probabilities[each.shape] = float(own.sum())
+        for each, part in pairs:
+            self.probabilities[each.shape] = float(part.sum())
             self.breaks[each.shape] = [
-                float(np.quantile(times, 0.5, weights=own + 1e-300, method="inverted_cdf"))
+                float(np.quantile(times, 0.5, weights=part + 1e-300, method="inverted_cdf"))
                 for times in each.times.T
             ]
 
     def draws(self, rng: np.random.Generator) -> list[Draws]:
-        """From every shape, in numbers that follow their probabilities."""
-        below = (np.arange(DRAWN_POINTS) + 0.5) / DRAWN_POINTS
-        chosen = np.searchsorted(self.weights.cumsum(), below)
-        return self.pilot.draws(self.points[chosen], REPEATS, rng)
+        """From every shape, in numbers that follow their probabilities.
 
-    def conclusions(self, own: Draws, rng: np.random.Generator) -> xr.Dataset:
+        The constant's share goes to the line. Data that favour a constant show that a slope is
+        small, and not that it is zero: an interval that shrank to zero would seldom hold the truth.
+        """
+        density, change = copy.copy(self.pilot.density), np.zeros(self._logs.shape[1])
+        constant, line = special.logsumexp(self._logs[:, :2], axis=0)
+        change[:2] = -np.inf, np.logaddexp(constant - line, 0)
+        weights = special.softmax(self._logs + change).sum(axis=1)
+        chosen = np.searchsorted(weights.cumsum(), (np.arange(DRAWN_POINTS) + 0.5) / DRAWN_POINTS)
+        change += density.fields["log_priors"]
+        density.centre(self.pilot.values, self.pilot.spreads, log_priors=change)
+        return density.some(self.points[chosen], REPEATS, rng)
+
+    def conclusions(self, fitted: Draws, rng: np.random.Generator) -> xr.Dataset:
         """What a fit keeps of the weighing. Its own shape's part of the trend is its own draws."""
-        records, odds = own.records, self.probabilities
-        rejected = odds[records.shape] * shapes.DECISIVE < max(odds.values())
-        headline = own.headline()
+        records, odds = fitted.records, self.probabilities
+        headline = fitted.headline()
         # Whoever asks for a straight line wants that line's slope, if the data allow it.
-        if averaged := records.shape != "linear" or rejected:
-            drawn = self.draws(rng) if odds[records.shape] < 1 - 1e-3 else []
+        if averaged := records.shape != "linear" or shapes.rejected(records.shape, odds):
+            drawn = (
+                self.draws(rng)
+                if records.shape == "constant" or odds[records.shape] < 0.999
+                else []
+            )
             others = [each.headline() for each in drawn if each.records.shape != records.shape]
             share = DRAWN_POINTS * REPEATS - sum(map(len, others))
             headline = np.vstack(
-                [*others, headline[np.linspace(0, len(own) - 1, share).astype(int)]]
+                [*others, headline[np.linspace(0, len(fitted) - 1, share).astype(int)]]
             )
         times = [[*times, np.nan, np.nan][:2] for times in self.breaks.values()]
         found = {
@@ -97,7 +110,7 @@ class Weighing:
             "break_time": (("shape", "break"), times),
             "headline": (("sample", "trend", "value"), headline),
             "averaged": int(averaged),
-            "fitted": ("row", own.thinned(50).at(records.rows).mean(axis=0)),
+            "fitted": ("row", fitted.thinned(50).at(records.rows).mean(axis=0)),
             "set_aside": ("row", sum((rows for rows, _ in self.outliers), 0 * records.site)),
         }
         return xr.Dataset(found, coords={"shape": list(odds)})
@@ -119,16 +132,24 @@ def _outliers(records: Records) -> list[tuple[Array, float]]:
     design = within(codes, np.column_stack([records.time, records.fixed[:, 1:]]))
     left = within(codes, y)
     means = means_by(unit, left - design @ np.linalg.lstsq(design, left)[0])
-    steps = np.diff(means)
-    sd = 1.4826 * np.median(abs(steps - np.median(steps))) / np.sqrt(2)
-    windows = np.median(np.lib.stride_tricks.sliding_window_view(means, 5), axis=1)
-    far = abs(means - np.pad(windows, 2, mode="edge"))
-    # An end that carries on a steep run is no outlier: its neighbours point towards it.
-    for end, inward in ((0, 1), (-1, -1)):
-        near, further = means[end + inward], means[end + 2 * inward]
-        far[end] = min(far[end], abs(means[end] - 2 * near + further) * 2)
-        far[end + inward] = abs(near - np.median([means[end], near, further]))
+    # Outliers make the largest steps, so those are left out, and allowed for.
+    steps = np.sort(abs(np.diff(means)))[: -2 * MOST_OUTLIERS]
+    sd = np.sqrt(np.mean(steps**2) / 2) * (1 + 8 / len(means))
     if records.family.counts:
         sd = max(sd, np.median(np.bincount(unit, records.response) + 0.5) ** -0.5)
-    worst = [i for i in np.argsort(-far)[:MOST_OUTLIERS] if far[i] > SUSPECT * sd > 0]
-    return [(unit == i, 3 * float(far[i])) for i in worst]
+    found = []
+    for _ in range(MOST_OUTLIERS):
+        windows = np.median(np.lib.stride_tricks.sliding_window_view(means, 5), axis=1)
+        usual = np.pad(windows, 2, mode="edge")
+        # An end that carries on a steep run is no outlier: its neighbours point towards it.
+        for end, inward in ((0, 1), (-1, -1)):
+            last, near, further = means[end::inward][:3]
+            usual[end + inward] = np.median([last, near, further])
+            usual[end] = np.median([last, usual[end], 2 * near - further])
+        worst = abs(means - usual).argmax()
+        # Some records are far noisier in one part than in the rest.
+        around = abs(np.diff(np.delete(means, worst)))[max(worst - 3, 0) :][:5]
+        if (far := abs(means - usual)[worst]) > max(SUSPECT * sd, 2.5 * np.median(around)) > 0:
+            found.append((unit == worst, 3 * float(far)))
+            means[worst] = usual[worst]
+    return found
