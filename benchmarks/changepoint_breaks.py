@@ -32,10 +32,19 @@ def record(rng, network, truth="constant", outlier=False, **options):
         "linear": {"slope": rng.uniform(1, 6) * noise / years},
         "hockey_stick": {"changepoint": at, "slope": change / (span - at)},
         "plateau": {"changepoint": span - at, "slope": change / (span - at)},
-        "two_slopes": {"changepoint": at, "slope_before": -change / 2 / at, "slope": change / (span - at)},
+        "two_slopes": {
+            "changepoint": at,
+            "slope_before": -change / 2 / at,
+            "slope": change / (span - at),
+        },
         "step": {"changepoint": at, "step": change},
-        "two_breaks": {"changepoint": first, "changepoint_2": second, "slope_between": change / (second - first), "slope": -change / (span - second)},
-    }[truth]  # fmt: skip
+        "two_breaks": {
+            "changepoint": first,
+            "changepoint_2": second,
+            "slope_between": change / (second - first),
+            "slope": -change / (span - second),
+        },
+    }[truth]
     options |= {name: 1980 + options[name] for name in shapes.BREAKS[truth]}
     table = ecobayes.simulate.changepoint(
         sites=sites, years=years, sigma=SIGMA, shape=truth, seed=rng.integers(2**31), **options

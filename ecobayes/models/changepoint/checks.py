@@ -40,7 +40,8 @@ def notes(records: Records, fit: xr.DataTree) -> list[Note]:
         # Counts are skewed, and their square roots much less so.
         roots = np.sqrt(records.response + 0.375) - np.sqrt(expected + 0.375)
         residuals = 2 * roots / np.sqrt(1 + expected / dispersion)
-    found += [_outliers(records, residuals), *_set_aside(records, fit)]
+    least = np.median(draws["sigma"]) if records.censored else 1.0 * records.family.counts
+    found += [_outliers(records, residuals, least), *_set_aside(records, fit)]
     if records.network and records.sites < FEW_SITES:
         detail = (
             f"With {records.sites} sites, the data say little about how sites differ, so intervals "
@@ -57,9 +58,9 @@ def notes(records: Records, fit: xr.DataTree) -> list[Note]:
     return found
 
 
-def _outliers(records: Records, residuals: Array) -> Note:
+def _outliers(records: Records, residuals: Array, least_sd: float) -> Note:
     scale = 1.4826 * np.median(abs(residuals - np.median(residuals)))
-    scale = max(scale, 1.0 if records.family.counts else residuals.std() / 4)
+    scale = max(scale, least_sd or residuals.std() / 4)
     far = np.flatnonzero(abs(residuals - np.median(residuals)) > FAR * scale)
     if not far.size:
         return Note("outliers", True, "No record is far from the fit.")

@@ -38,9 +38,11 @@ class Draws:
     def __len__(self) -> int:
         return len(self["baseline"])
 
+    def take(self, samples: Any) -> Self:
+        return replace(self, values={name: value[samples] for name, value in self.values.items()})
+
     def thinned(self, most: int) -> Self:
-        step = -(-len(self) // most)
-        return replace(self, values={name: value[::step] for name, value in self.values.items()})
+        return self.take(slice(None, None, -(-len(self) // most)))
 
     def effect(self, name: str, codes: Array) -> Any:
         """(sample, row) effects of known levels. Zero for code -1, or with no such effect."""
@@ -107,6 +109,16 @@ class Draws:
         whole = still + self.through_covariates(first)
         found = np.stack([whole, still, self.at(first), self.at(last)], axis=-1)
         return np.hstack([found.mean(axis=1, keepdims=True), found]) if records.groups else found
+
+    def among_sites(self, group: int) -> Array:
+        """By sample, the mean baseline of a group's sites, or for -1 of all the fitted sites."""
+        sites = np.unique(self.records.site[(self.records.group == group) | (group < 0)])
+        return np.mean(np.zeros((len(self), 1)) + self.effect("site_baseline", sites), axis=1)
+
+    def curve(self, times: Array, group: int) -> Array:
+        """The (sample, time) trend at the level of the fitted sites, which is far better known
+        than that of all sites."""
+        return self.at(self.records.typical(times, -1, group)) + self.among_sites(group)[:, None]
 
     def trends(self, rows: Rows) -> Array:
         """By (sample, row), the least-squares slope over the record of each row's curve, with its

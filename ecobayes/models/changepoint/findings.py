@@ -70,8 +70,10 @@ def _verdict(records: Records, fit: xr.DataTree) -> str:
         return f"Probability of each shape: {others}."
     best, total = max(known, key=odds.__getitem__), shapes.of_a_break(odds)
     supported = total >= shapes.SUPPORTED
-    text = f"A break is {'supported' if supported else 'not established'}: its probability is "
-    text += f"{chance(total)} ({others})"
+    subject = "A break that the groups share" if records.groups else "A break"
+    text = f"{subject} is {'supported' if supported else 'not established'}: its probability is "
+    # Groups and drifting covariates have trends even where the shape is a constant.
+    text += chance(total) + f" ({others})" * (not records.groups and not drift(records))
     if supported:
         text += "."
     else:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
+from ecobayes.maths import Array
 from ecobayes.messages import listing
 from ecobayes.models.changepoint import shapes, tables, wording
 from ecobayes.models.changepoint.draws import Draws
@@ -25,16 +26,19 @@ DASHES = ("-", "--", ":", "-.")
 FIRSTS = pd.date_range("2001-01-01", periods=12, freq="MS").day_of_year.to_numpy()
 
 
-def _curve(
-    ax: Axes, draws: Draws, site: int, group: int, prob: float, shift: Any = 0.0, **style: Any
+def _times(records: Records, group: int) -> Array:
+    """Where to draw the fitted shape. A step needs both sides of each observed time."""
+    times = records.spanning(group, 150)
+    if records.shape != "step" or len(records.times) >= 500:
+        return times
+    inner = records.times[(records.times > times[0]) & (records.times <= times[-1])]
+    return np.sort(np.r_[times[0], inner, inner - 1e-6])
+
+
+def _band(
+    ax: Axes, records: Records, times: Array, curve: Array, prob: float, **style: Any
 ) -> None:
-    records = draws.records
-    observed = records.time[(records.group == group) | (group < 0)]
-    times = np.linspace(observed.min(), observed.max(), 150)
-    if records.shape == "step" and len(records.times) < 500:
-        times = np.sort(np.r_[observed := np.unique(observed), observed[1:] - 1e-6])
-    curve = records.family.mean(draws.at(records.typical(times, site, group)) + shift)
-    table = intervals(curve, prob)
+    table = intervals(records.family.mean(curve), prob)
     if records.family.counts:  # the mean of a skewed curve can lie outside its own band
         table["mean"] = table["median"]
     drawing.band(ax, times, table, **style)
@@ -67,29 +71,30 @@ def _response(records: Records) -> str:
     return drawing.literal(records.spec["columns"]["response"])
 
 
-def _title(ax: Axes, records: Records, fit: xr.DataTree) -> None:
+def _title(ax: Axes, records: Records, fit: xr.DataTree, averaged: bool = False) -> None:
     total = shapes.of_a_break(tables.probabilities(fit))
     state = "supported" if total >= shapes.SUPPORTED else "not established"
-    shape = wording.SHAPE_NAMES[records.shape]
+    shape = "all shapes averaged" if averaged else wording.SHAPE_NAMES[records.shape]
     text = f"A break is {state} (probability {wording.chance(total)}). Drawn: {shape}"
     ax.set_title(text if total else "", loc="left", fontsize="medium")
 
 
 def trend(records: Records, fit: xr.DataTree, prob: float = 0.95, ax: Axes | None = None) -> Figure:
-    """The trend over the data, with a line for each group.
-
-    Its level is the mean of the fitted sites, which is far better known than that of all sites.
-    """
+    """The trend over the data, with a line for each group."""
     draws, given = Draws.of(fit, records).thinned(1000), ax is not None
     figure, (ax,) = drawing.panels(ax=ax, size=(6.5 + 1.5 * bool(records.groups), 4.0))
     means = Draws(records, {k: v.mean(axis=0, keepdims=True) for k, v in draws.values.items()})
     handles: list[Any] = []
+    averaged = "curves" in fit["conclusions"]
     for group in range(records.groups) or [-1]:
         members = (records.group == group) | (group < 0)
-        rows, shift = records.rows[members], 0.0
-        if records.network:
-            shift = draws["site_baseline"][:, np.unique(rows.site)].mean(axis=1, keepdims=True)
-        usual = means.level(records.typical(rows.time[:1], -1, group))[0] + np.mean(shift)
+        rows = records.rows[members]
+        if averaged:
+            curve = np.asarray(fit["conclusions/curves"][group], float)
+            times = records.spanning(group, curve.shape[1])
+        else:
+            curve = draws.curve(times := _times(records, group), group)
+        usual = means.level(records.typical(rows.time[:1], -1, group))[0] + means.among_sites(group)
         apart, y = means.level(rows)[0] - usual, records.response[members]
         y = y / np.exp(apart) if records.family.counts else y - apart
         year = np.unique(records.year[members], return_inverse=True)[1]
@@ -103,7 +108,7 @@ def trend(records: Records, fit: xr.DataTree, prob: float = 0.95, ax: Axes | Non
             )
             ax.plot(*points, color=colour, alpha=0.6, **dots | {"markersize": 2.5})
             label = drawing.literal(str(records.spec["groups"][group])[:30])
-            _curve(ax, draws, -1, group, prob, shift, colour=colour, ls=dash, label=f" {label}")
+            _band(ax, records, times, curve, prob, colour=colour, ls=dash, label=f" {label}")
             if records.groups > 4:  # so many bands would hide the lines
                 ax.collections[-1].set_alpha(0.08)
         else:
@@ -117,11 +122,11 @@ def trend(records: Records, fit: xr.DataTree, prob: float = 0.95, ax: Axes | Non
             if records.year_effect and len(records.years) < len(records.time):
                 yearly = means_by(year, rows.time), means_by(year, y)
                 handles += ax.plot(*yearly, color=drawing.ACCENT, label="Year means", **dots)
-            _curve(ax, draws, -1, -1, prob, shift, label=f"Trend and {prob:.0%} interval")
+            _band(ax, records, times, curve, prob, label=f"Trend and {prob:.0%} interval")
         handles.append(ax.lines[-1])
     _axes(ax, records)
     ax.set(xlabel=_time(records), ylabel=_response(records))
-    _title(ax, records, fit)
+    _title(ax, records, fit, averaged)
     legend: dict[str, Any] = {
         "handles": handles[:MOST_LISTED],
         "frameon": False,
@@ -211,7 +216,9 @@ def sites(
             style = {"color": drawing.PALETTE[group % 7]} if records.groups else {}
             drawing.points(panel, records.time[members], records.response[members], s=8, **style)
             colour = drawing.PALETTE[group % 7]
-            _curve(panel, draws, site, group if records.groups else -1, prob, colour=colour)
+            times = _times(records, group)
+            curve = draws.at(records.typical(times, site, group))
+            _band(panel, records, times, curve, prob, colour=colour)
         _axes(panel, records, 4)
         panel.set_title(drawing.literal(str(names[site])[:30]), loc="left", fontsize="small")
         panel.tick_params(labelsize="small")

@@ -96,6 +96,11 @@ class Records:
         every = np.ones(len(self.time), bool)
         return Rows(self.time, self.site, self.group, every, self.fixed, self.slope_covariates)
 
+    def spanning(self, group: int, count: int) -> Array:
+        """Evenly spaced times over a group's records, or for -1 over all."""
+        observed = self.time[(self.group == group) | (group < 0)]
+        return np.linspace(observed.min(), observed.max(), count)
+
     def typical(self, time: Array, site: Array | int = -1, group: Array | int = -1) -> Rows:
         """Rows in an average year, at the mean covariates of their site, or else of their group.
 

@@ -14,7 +14,6 @@ from ecobayes.models.changepoint.collapsed.approximation import Approximation
 from ecobayes.models.changepoint.collapsed.breaks import Candidates
 from ecobayes.models.changepoint.collapsed.density import Density, Values
 from ecobayes.models.changepoint.collapsed.system import System
-from ecobayes.models.changepoint.draws import Draws
 from ecobayes.models.changepoint.priors import scales
 from ecobayes.models.changepoint.records import Records, within
 from ecobayes.priors import Prior

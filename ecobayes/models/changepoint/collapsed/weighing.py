@@ -20,7 +20,7 @@ from ecobayes.sampling import evidence
 
 POINTS, TAIL = 128, 5  # of each integral over the variances: Student-t, as log SDs have long tails
 ENOUGH, MOST_ROUNDS = 50, 5  # effective points
-DRAWN_POINTS, REPEATS = 50, 40
+DRAWN_POINTS, REPEATS, CURVE_TIMES = 50, 40, 30
 SUSPECT, MOST_OUTLIERS = 5.0, 2  # robust SDs from the neighbouring years
 
 
@@ -91,28 +91,32 @@ class Weighing:
     def conclusions(self, fitted: Draws, rng: np.random.Generator) -> xr.Dataset:
         """What a fit keeps of the weighing. Its own shape's part of the trend is its own draws."""
         records, odds = fitted.records, self.probabilities
-        headline = fitted.headline()
+        parts, shape = [fitted], records.shape
         # Whoever asks for a straight line wants that line's slope, if the data allow it.
-        if averaged := records.shape != "linear" or shapes.rejected(records.shape, odds):
-            drawn = (
-                self.draws(rng)
-                if records.shape == "constant" or odds[records.shape] < 0.999
-                else []
-            )
-            others = [each.headline() for each in drawn if each.records.shape != records.shape]
-            share = DRAWN_POINTS * REPEATS - sum(map(len, others))
-            headline = np.vstack(
-                [*others, headline[np.linspace(0, len(fitted) - 1, share).astype(int)]]
-            )
+        averaged = shape != "linear" or shapes.rejected(shape, odds)
+        if averaged and (shape == "constant" or odds[shape] < 0.999):
+            parts = [each for each in self.draws(rng) if each.records.shape != shape]
+            if share := DRAWN_POINTS * REPEATS - sum(map(len, parts)):
+                parts.append(fitted.take(np.linspace(0, len(fitted) - 1, share).astype(int)))
         times = [[*times, np.nan, np.nan][:2] for times in self.breaks.values()]
         found = {
             "probability": ("shape", list(odds.values())),
             "break_time": (("shape", "break"), times),
-            "headline": (("sample", "trend", "value"), headline),
+            "headline": (("sample", "trend", "value"), np.vstack([p.headline() for p in parts])),
             "averaged": int(averaged),
             "fitted": ("row", fitted.thinned(50).at(records.rows).mean(axis=0)),
             "set_aside": ("row", sum((rows for rows, _ in self.outliers), 0 * records.site)),
         }
+        if records.spec["shape_choice"] == "made" and shapes.of_a_break(odds) < shapes.SUPPORTED:
+            # The fitted shape then assumes a break that the print denies, so figures show these.
+            some = [part.take(slice(None, None, 3)) for part in parts]
+            curves = [
+                np.vstack(
+                    [part.curve(records.spanning(group, CURVE_TIMES), group) for part in some]
+                )
+                for group in range(records.groups) or [-1]
+            ]
+            found["curves"] = (("line", "curve", "time"), np.array(curves, np.float32))
         return xr.Dataset(found, coords={"shape": list(odds)})
 
 
