@@ -1,6 +1,7 @@
 """Simulated data sets whose parameters are drawn from known priors, a file for each model.
 
-They are written from the manual's equations. Only migration's tracks use the library's simulator.
+They are written from the manual's equations. Only migration's tracks, and the basis of a smooth,
+come from the library.
 """
 
 from collections.abc import Callable
@@ -48,8 +49,8 @@ class Trial:
         return np.r_[np.arange(groups), self.rng.choice(groups, max(rows - groups, 0), p=shares)]
 
 
-def observe(trial, family, eta, unit=1.0, trials=None):
-    """Draw the family's own parameters, and then a response."""
+def observe(trial, family, eta, unit=1.0, trials=None, spread=None):
+    """Draw the family's own parameters, but for any `spread` by row, and then a response."""
     rng, draw, base = trial.rng, trial.draw, family.removeprefix("zero_inflated_")
     if family.startswith("hurdle_"):
         present = rng.random(len(eta)) >= draw("zero_inflation", "uniform", 0, 0.6)
@@ -57,9 +58,9 @@ def observe(trial, family, eta, unit=1.0, trials=None):
     if family == "ordered_beta":
         lower, latent = draw("zero_cut", "normal", -1.5, 0.7), rng.logistic(eta)
         upper = lower + draw("cut_gap", "lognormal", 1.4, 0.3)
-        return np.select([latent < lower, latent > upper], [0, 1], observe(trial, "beta", eta))
+        return np.select([latent < lower, latent > upper], [0, 1], observe(trial, "beta", eta, spread=spread))
     if base in ("gaussian", "student_t", "lognormal"):
-        sigma = draw("sigma", "half_normal", unit)
+        sigma = draw("sigma", "half_normal", unit) if spread is None else spread
         if base == "student_t":
             nu = draw("nu", "gamma", 2, 0.1, within=(1, np.inf))
             return eta + sigma * rng.standard_t(nu, len(eta))
@@ -67,7 +68,7 @@ def observe(trial, family, eta, unit=1.0, trials=None):
     if base in ("poisson", "negative_binomial"):
         mean = np.exp(eta)
         if base == "negative_binomial":
-            dispersion = draw("dispersion", "lognormal", 1, 1)
+            dispersion = draw("dispersion", "lognormal", 1, 1) if spread is None else spread
             mean = rng.gamma(dispersion, mean / dispersion)
         extra = draw("zero_inflation", "uniform", 0, 0.6) if base != family else 0
         return rng.poisson(mean) * (rng.random(len(eta)) >= extra)
@@ -76,6 +77,6 @@ def observe(trial, family, eta, unit=1.0, trials=None):
         return rng.gamma(shape, np.exp(eta) / shape)
     rate = 1 / (1 + np.exp(-eta))
     if base.startswith("beta"):
-        concentration = draw("concentration", "lognormal", 3, 0.8)
+        concentration = draw("concentration", "lognormal", 3, 0.8) if spread is None else spread
         rate = rng.beta(rate * concentration, (1 - rate) * concentration)
     return rate if base == "beta" else rng.binomial(1 if base == "bernoulli" else trials, rate)

@@ -109,8 +109,9 @@ def checks(predictor: Predictor, fit: xr.DataTree) -> list[Note]:
         spare = len(np.unique(smooth.at)) > 2 * (size := smooth.values.shape[1] + 2)
         if spare and 0 < rough.std(axis=0).mean() < 0.5:
             detail = (
-                f"{smooth.name} bends as much as its {size} knots allow, so it may miss detail. "
-                f"Try k={2 * size}."
+                f"{smooth.name} is as wiggly as its {size} knots allow, so it may miss detail. Try "
+                f"k={min(100, 2 * size)}; or, if rows with the same {smooth.axis} have more than "
+                f"the curve in common, add (1 | {smooth.axis})."
             )
             notes.append(Note("basis", False, detail))
     for field in predictor.fields:
