@@ -72,7 +72,7 @@ def until_converged(sample):
 
     The limits are those of ecobayes, but a peer's divergences and group effects are let pass.
     """
-    signal.alarm(CAP)
+    signal.alarm(signal.alarm(0) or CAP)  # one that the caller set stands
     for draws in DRAWS:
         table = sample(draws)
         ess = table[["ess_bulk", "ess_tail"]].min()

@@ -60,8 +60,8 @@ class Field(Basis):
 
     def default_priors(self, centre: float, scale: float) -> dict[str, Prior]:
         """The data cannot tell ranges apart below the resolution, or above the extent."""
-        middle = rounded(math.log(0.3 * self.extent), 1)
-        range_prior = Prior("lognormal", (middle, 0.8), POSITIVE)
+        middle = rounded(math.log(0.25 * self.extent), 1)
+        range_prior = Prior("lognormal", (middle, 0.7), POSITIVE)
         return {self.sd: sd_prior(PRIOR_WIDTH * scale), self.range: range_prior}
 
     def declare(self, priors: Mapping[str, Prior]) -> Tensor:
