@@ -3,9 +3,8 @@
     python benchmarks/terms_speed.py [job ...] [--larger]
 
 Each simulated table is fitted by ecobayes, by Bambi with nutpie and, where it has the model, by
-rstanarm, with bases of one size. Our first run fills the cache. Bambi's caches are the usual ones,
-so run this twice on a new machine. A peer is stopped at `PATIENCE` times our time. `--larger` fits
-ten times the rows, with ecobayes alone.
+rstanarm, with bases of one size. An untimed run fills each tool's cache. A peer is stopped at
+`PATIENCE` times our time. `--larger` fits ten times the rows, with ecobayes alone.
 """
 
 import json
@@ -76,7 +75,7 @@ def simulated(rows):
     )
 
 
-def ours(job, table):
+def ours(job, table, _):
     import ecobayes
 
     fit = ecobayes.regression(table, **JOBS[job][1]).fit(seed=1)
@@ -84,7 +83,7 @@ def ours(job, table):
     print(json.dumps({"converged": converged, "ess": fit.summary()["ess"].min()}))
 
 
-def bambi(job, table):
+def bambi(job, table, compile_only):
     import os
 
     import arviz as az
@@ -96,11 +95,12 @@ def bambi(job, table):
 
     def sample(draws):
         options = {"chains": 4, "cores": os.cpu_count(), "random_seed": 1, "progressbar": False}
+        options |= {"tune": 5} if compile_only else {}
         posterior = model.fit(draws, inference_method="nutpie", **options)["posterior"].dataset
         names = [name for name in posterior if posterior[name][0, 0].size < 10]
         return az.summary(posterior[names], round_to="none")
 
-    until_converged(sample)
+    sample(5) if compile_only else until_converged(sample)
 
 
 def side_by_side(job, larger):
@@ -114,6 +114,7 @@ def side_by_side(job, larger):
             commands["rstanarm"] = ["Rscript", script]
         if not larger:
             run(commands["ours"])
+            run([*commands["bambi"], "compile"])
         runs = {"ours": run(commands.pop("ours"))}
         patience = math.ceil(PATIENCE * runs["ours"].seconds)
         runs |= {} if larger else {k: run(v, alarm=patience) for k, v in commands.items()}
@@ -127,7 +128,7 @@ def side_by_side(job, larger):
 
 if __name__ == "__main__":
     if sys.argv[1:2] in (["ours"], ["bambi"]):
-        globals()[sys.argv[1]](sys.argv[2], pd.read_csv(sys.argv[3]))
+        globals()[sys.argv[1]](sys.argv[2], pd.read_csv(sys.argv[3]), sys.argv[4:])
     else:
         print("| Job | Rows | Tool | Seconds | Ratio | Converged | MB |")
         for name in [name for name in JOBS if name in sys.argv] or JOBS:

@@ -58,7 +58,9 @@ def observe(trial, family, eta, unit=1.0, trials=None, spread=None):
     if family == "ordered_beta":
         lower, latent = draw("zero_cut", "normal", -1.5, 0.7), rng.logistic(eta)
         upper = lower + draw("cut_gap", "lognormal", 1.4, 0.3)
-        return np.select([latent < lower, latent > upper], [0, 1], observe(trial, "beta", eta, spread=spread))
+        return np.select(
+            [latent < lower, latent > upper], [0, 1], observe(trial, "beta", eta, spread=spread)
+        )
     if base in ("gaussian", "student_t", "lognormal"):
         sigma = draw("sigma", "half_normal", unit) if spread is None else spread
         if base == "student_t":

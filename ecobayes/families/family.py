@@ -44,16 +44,18 @@ class Family:
     def logp(self, y: Tensor, eta: Tensor, **parameters: Tensor) -> Tensor:
         return self.kernel(y, eta, **parameters) + self.constant(y, **parameters)
 
-    def distinct(self, rows: Mapping[str, Array]) -> dict[str, Array]:
+    def distinct(self, rows: Mapping[str, Array], spreads: Array | None = None) -> dict[str, Array]:
         """The data that `total` needs beyond `rows`: the `response`, and any `trials` or `se`.
 
-        They serve only if the spread is the same in every row.
+        If the spread has a formula, `spreads` numbers the rows alike where it must be the same.
         """
         if not (self.spread and self.support in ("counts", "successes")):
             return {}
-        values, repeats = np.unique(list(rows.values()), axis=1, return_counts=True)
-        data = {f"distinct_{name}": column for name, column in zip(rows, values, strict=True)}
-        return data | {"distinct_rows": repeats.astype(float)}
+        keys = [*rows.values(), *([] if spreads is None else [spreads])]
+        values, place, repeats = np.unique(keys, axis=1, return_inverse=True, return_counts=True)
+        data = {f"distinct_{name}": column for name, column in zip(rows, values, strict=False)}
+        data["distinct_rows"] = repeats.astype(float)
+        return data if spreads is None else data | {"distinct_place": place}
 
     def total(
         self,
@@ -66,8 +68,11 @@ class Family:
         arguments = with_known(parameters, {name: data[name] for name in known})
         logp = self.kernel(data["response"], eta, **arguments).sum(axis=-1)
         if "distinct_rows" not in data:
-            varying = self.spread and self.support in ("counts", "successes")
-            return logp + self.constant(data["response"], **arguments).sum() if varying else logp
+            return logp
+        if "distinct_place" in data:  # by their mean, so that each row keeps its own gradient
+            name, repeats = str(self.spread), data["distinct_rows"]
+            sums = repeats.zeros_like()[data["distinct_place"]].inc(parameters[name])
+            parameters = {**parameters, name: sums / repeats}
         arguments = with_known(parameters, {name: data[f"distinct_{name}"] for name in known})
         constants = self.constant(data["distinct_response"], **arguments)
         return logp + (data["distinct_rows"] * constants).sum()

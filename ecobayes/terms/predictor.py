@@ -92,6 +92,12 @@ class Predictor:
         others = [column for term in self.terms[::-1] for column in term.columns()]
         return [*(grouping.codes for grouping in groupings), *others, self.offset]
 
+    def alike(self) -> Array:
+        """A number for each row, shared only by rows where the predictor must have one value."""
+        if self.smooths or self.fields:
+            return np.arange(len(self.offset))
+        return np.unique(self.columns(), axis=1, return_inverse=True)[1]
+
     def draws(self, lookup: Lookup, rng: np.random.Generator) -> AtRows:
         parts = [term.draws(lookup, rng) for term in self.terms]
         return lambda rows: sum((part(rows) for part in parts), self.offset[rows])

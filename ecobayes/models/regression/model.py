@@ -46,12 +46,11 @@ class Regression(Records, kind="regression"):
         order = self.order()
         predictor, response = self.predictor.take(order), self.response.take(order)
         data = {"response": response.y, **response.known}
+        spread = self.others.get(str(response.family.spread))
         likelihood = Likelihood(
             "ecobayes.models.regression.likelihood",
             (response.family_name, response.link, tuple(response.known), tuple(self.others)),
-            data
-            if response.family.spread in self.others
-            else data | response.family.distinct(data),
+            data | response.family.distinct(data, spread.alike()[order] if spread else None),
             self.parameters,
         )
         inverse, start = response.link == "inverse", np.full(len(order), self.level())
