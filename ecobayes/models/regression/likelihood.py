@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+import pytensor.tensor as pt
+
 from ecobayes.families.likelihoods import FAMILIES
 from ecobayes.families.links import parameter_link
 from ecobayes.maths import Tensor
+from ecobayes.models.regression.spread import FACTORS
 
 
 def log_likelihood(
@@ -15,5 +18,9 @@ def log_likelihood(
 ) -> Tensor:
     name, link, known, with_formula = structure
     family, (eta, *others) = FAMILIES[name], etas
-    varying = {k: parameter_link(k).inverse(v) for k, v in zip(with_formula, others, strict=True)}
-    return family.total(data, family.relink(eta, link), {**parameters, **varying}, known)
+    linear, given = dict(zip(with_formula, others, strict=True)), dict(parameters)
+    if family.spread in linear:
+        factors = pt.stack([given.pop(name) for name in FACTORS])
+        linear[family.spread] += data["powers"] @ pt.log(factors)
+    given |= {name: parameter_link(name).inverse(value) for name, value in linear.items()}
+    return family.total(data, family.relink(eta, link), given, known)

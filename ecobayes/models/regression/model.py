@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ecobayes.messages import DataError, Note
-from ecobayes.models.regression import checks, equations, findings, prediction, priors, tables
+from ecobayes.models.regression import checks, equations, findings, prediction, spread, tables
 from ecobayes.models.regression.records import Records
 from ecobayes.results import residuals, term_findings
 from ecobayes.results.checks import uninformed
@@ -16,6 +16,7 @@ from ecobayes.results.fit import Fit
 from ecobayes.sampling.effort import Effort
 from ecobayes.sampling.target import ImpossibleError, Target
 
+LIKELIHOOD = "ecobayes.models.regression.likelihood"
 MANY_ROWS = 20_000
 
 
@@ -46,21 +47,22 @@ class Regression(Records, kind="regression"):
         order = self.order()
         predictor, response = self.predictor.take(order), self.response.take(order)
         data = {"response": response.y, **response.known}
-        spread = self.others.get(str(response.family.spread))
-        likelihood = Likelihood(
-            "ecobayes.models.regression.likelihood",
-            (response.family_name, response.link, tuple(response.known), tuple(self.others)),
-            data | response.family.distinct(data, spread.alike()[order] if spread else None),
-            self.parameters,
-        )
+        others = {name: other.take(order) for name, other in self.others.items()}
+        priors, parameters = dict(self.priors), [*self.parameters]
+        if (name := response.family.spread) in others:
+            data |= response.family.distinct(data, others[name].alike())
+            others[name], factors, data["powers"] = spread.split(others[name], priors)
+            priors, parameters = priors | factors, [*parameters, *factors]
+        else:
+            data |= response.family.distinct(data)
+        structure = (response.family_name, response.link, tuple(response.known), tuple(others))
+        likelihood = Likelihood(LIKELIHOOD, structure, data, parameters)
         inverse, start = response.link == "inverse", np.full(len(order), self.level())
         start += (predictor.offset - predictor.offset.min()) * inverse
-        others = [other.take(order) for other in self.others.values()]
-        centres = {name: priors.centre(name, response) for name in self.others}
-        starts = [start, *(np.full(len(order), centres[name]) for name in self.others)]
+        starts = [start, *(other.offset for other in others.values())]
         units = [np.arange(len(order))] * len(starts)
         try:
-            return Hierarchy([predictor, *others], self.priors, likelihood, units, starts)
+            return Hierarchy([predictor, *others.values()], priors, likelihood, units, starts)
         except ImpossibleError:
             if inverse:
                 raise DataError(

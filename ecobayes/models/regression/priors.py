@@ -30,7 +30,7 @@ def defaults(
     for name, prior in family.priors(rounded(max(noise, se))).items():
         if name in others:
             observed = name == "zero_inflation" and not family.counts  # a hurdle's zeros are seen
-            middle = centre(name, response) - others[name].offset.mean()
+            middle = _centre(name, response) - others[name].offset.mean()
             priors |= others[name].default_priors(middle, 1.0 if observed else OTHER_SCALE)
         elif name == "sigma" and se and any(len(g.levels) == len(y) for g in predictor.groupings):
             # A group effect for each row already is the scatter beyond the standard errors.
@@ -40,7 +40,7 @@ def defaults(
     return priors
 
 
-def centre(name: str, response: Response) -> float:
+def _centre(name: str, response: Response) -> float:
     """A rough value of one of the family's parameters, on its link's scale."""
     if name == "zero_inflation":
         return 0.0

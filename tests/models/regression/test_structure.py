@@ -59,6 +59,22 @@ def test_the_density_of_a_smooth_and_a_field_with_a_series_in_the_spread():
 
 
 @pytest.mark.density
+def test_the_density_of_a_spread_with_many_coefficients_and_a_users_priors():
+    table = simulated(36).assign(kind=np.arange(36) % 12)
+    priors = {"Intercept": 0, "dispersion:x": "uniform(-1, 1)", "dispersion:lat": 0.01}
+    formula = "0 + factor(kind) + x + lat"
+    model = ecobayes.regression(table, "y ~ 1", dispersion=formula, priors=priors)
+    names = [name for name, prior in model.priors.items() if not prior.fixed]
+
+    def textbook(*values):
+        sigma = np.exp(np.array(values)[table.kind] + values[-1] * table.x + 0.01 * table.lat)
+        prior = log_priors(model, **dict(zip(names, values, strict=True)))
+        return stats.norm.logpdf(table.y, 0, sigma).sum() + prior
+
+    assert_same_posterior(model, textbook, names)
+
+
+@pytest.mark.density
 @pytest.mark.parametrize(
     ("family", "distribution"),
     [
