@@ -251,7 +251,7 @@ def _grouping(
         for key, column in columns(block["terms"], table, coding).items():
             found.append((column_name(key), column, first if block["joint"] else len(found)))
     found.sort(key=lambda entry: entry[0] != INTERCEPT)
-    terms, own, blocks = zip(*found, strict=True)
+    terms, slopes, blocks = zip(*found, strict=True)
     if repeated := [term for term in terms if terms.count(term) > 1]:
         raise ValueError(
             f"{repeated[0]!r} varies by {name!r} twice. Put the terms in one bracket, or start "
@@ -263,6 +263,6 @@ def _grouping(
             f"For a factor with many levels, write (1 | {name}) + (1 | {name}:factor)."
         )
     # A row with no group needs none of the columns that vary by group.
-    by_row = np.column_stack(own)
+    by_row = np.column_stack(slopes)
     by_row[(codes < 0)[:, None] & np.isnan(by_row)] = 0
     return Grouping(name, group["levels"], codes, terms, by_row, blocks, prefix=prefix)

@@ -53,13 +53,13 @@ def learn(call: Call, table: pd.DataFrame, coding: Coding, spanned: list[Array])
     x, weights = variables.axis(atom, table, coding), _weights(smooth, table, coding)
     within_limit(len(weights), MOST_CURVES, f"curves in s({name})", "Merge levels, or use groups.")
     for level, weight in weights.items():
-        own, line = x[weight != 0], (x - smooth["centre"]) * weight
+        seen, line = x[weight != 0], (x - smooth["centre"]) * weight
         where = "" if level is None else f" where {title(smooth['by'])} is {level}"
-        _refuse_few(name, len(np.unique(own)), 3, where)
+        _refuse_few(name, len(np.unique(seen)), 3, where)
         if has_line := period is None and _is_new(line, spanned):
             spanned.append(line)
         scale = float(size * np.sqrt(np.sort(weight[weight != 0] ** 2).mean()))
-        limits = [float(own.min()), float(own.max())]
+        limits = [float(seen.min()), float(seen.max())]
         smooth["curves"].append({"line": has_line, "scale": scale, "limits": limits})
     return smooth
 
@@ -150,10 +150,10 @@ def terms(smooth: Coding, table: pd.DataFrame, coding: Coding, prefix: str) -> l
     curves = _curves(x, smooth)
     curves -= _flat(x, smooth["centre"], period) @ np.array(smooth["shares"])
     weights = _weights(smooth, table, coding)
-    for (level, weight), own in zip(weights.items(), smooth["curves"], strict=True):
+    for (level, weight), curve in zip(weights.items(), smooth["curves"], strict=True):
         stem, column = prefix + name(smooth, level), (x - smooth["centre"]) * weight
-        line = Fixed([f"{stem}_linear"], column[:, None]) if own["line"] else None
-        basis, at = curves * (weight / own["scale"])[:, None], np.where(weight == 0, np.nan, x)
+        line = Fixed([f"{stem}_linear"], column[:, None]) if curve["line"] else None
+        basis, at = curves * (weight / curve["scale"])[:, None], np.where(weight == 0, np.nan, x)
         found.append(Smooth(stem, basis, line, title(smooth["x"]), at, period))
     return found
 
@@ -169,8 +169,8 @@ def notes(smooth: Coding) -> list[Note]:
 def warn_beyond(smooth: Coding, table: pd.DataFrame, coding: Coding) -> None:
     x = variables.axis(smooth["x"], table, coding)
     weights = _weights(smooth, table, coding) if smooth["period"] is None else {}
-    for (level, weight), own in zip(weights.items(), smooth["curves"], strict=False):
-        low, high = own["limits"]
+    for (level, weight), curve in zip(weights.items(), smooth["curves"], strict=False):
+        low, high = curve["limits"]
         beyond = (np.abs(weight) > 0) & (np.abs(x - x.clip(low, high)) > 1e-9 * (high - low))
         if beyond.any():
             warn(

@@ -71,10 +71,10 @@ def findings(predictor: Predictor, scale: str, fit: xr.DataTree) -> list[str]:
 
 
 def _curve(smooth: Smooth, scale: str, fit: xr.DataTree) -> str:
-    own = np.flatnonzero(~np.isnan(smooth.at))
-    at, first = np.unique(smooth.at[own], return_index=True)
+    rows = np.flatnonzero(~np.isnan(smooth.at))
+    at, first = np.unique(smooth.at[rows], return_index=True)
     some = np.unique(np.searchsorted(at, np.linspace(at[0], at[-1], GRID)).clip(max=len(at) - 1))
-    at, curve = at[some], smooth.draws(lookup(fit), np.random.default_rng(0))(own[first[some]])
+    at, curve = at[some], smooth.draws(lookup(fit), np.random.default_rng(0))(rows[first[some]])
     curve = curve - curve.mean(axis=1, keepdims=True)
     mean, sd = curve.mean(axis=0), curve.std(axis=0) + 1e-300
     # A band that holds the whole curve in 95% of draws, since its ends were chosen by looking.

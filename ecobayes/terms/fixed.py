@@ -103,7 +103,8 @@ class Fixed:
                 sds[j] = high - low
                 special[j] = Special(prior, link, means[j], sds[j])
         design = self.design @ uncentring
-        normal = [j for j in range(size) if j not in special]  # one that is held moves nothing
+        # If all are held, one stays and moves nothing, so that there is something to sample.
+        normal = [j for j in range(size) if sds[j] and j not in special] if sds.any() else [0]
         # Orthogonal columns keep their digits when they are squared.
         triangle = np.linalg.qr(design[:, normal] * sds[normal], mode="r")
         basis = np.eye(size)[:, [*special, *normal]] * sds[:, None]

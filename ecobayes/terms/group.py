@@ -161,10 +161,10 @@ class Grouping:
         def report(scalars: Mapping[str, Array], effects: Sequence[Array]) -> dict[str, Array]:
             if not partials:
                 return dict(zip(self.named("effect"), effects, strict=True))
-            own = (
+            parts = (
                 np.column_stack([scalars[n] for n in names]) for names in (sds, self.correlations)
             )
-            named = self.covariance_parameters(uncentring @ self.cholesky(*own))
+            named = self.covariance_parameters(uncentring @ self.cholesky(*parts))
             moved = np.tensordot(uncentring, np.array(effects), 1)
             return named | dict(zip(self.named("effect"), moved, strict=True))
 

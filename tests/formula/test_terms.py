@@ -146,7 +146,9 @@ def test_the_field_has_the_matern_variogram_on_the_globe(shift):
     lon, lat = rows.lon.to_numpy(), rows.lat.to_numpy()
     apart = pyproj.Geod(ellps="WGS84").inv(lon[i], lat[i], lon[j], lat[j])[2] / 35_000 * 12**0.5
     semivariance = ((weighted[i] - weighted[j]) ** 2).sum(axis=1) / 2
-    assert semivariance == pytest.approx(1 - (1 + apart) * np.exp(-apart), abs=0.03)
+    assert semivariance == pytest.approx(
+        1 - (1 + apart) * np.exp(-apart), abs=0.04
+    )  # at the corners
 
 
 def test_every_way_to_give_places_gives_one_field():

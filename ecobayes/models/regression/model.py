@@ -62,7 +62,14 @@ class Regression(Records, kind="regression"):
         starts = [start, *(other.offset for other in others.values())]
         units = [np.arange(len(order))] * len(starts)
         try:
-            return Hierarchy([predictor, *others.values()], priors, likelihood, units, starts)
+            return Hierarchy(
+                [predictor, *others.values()],
+                priors,
+                likelihood,
+                units,
+                starts,
+                at_median=spread.FACTORS,
+            )
         except ImpossibleError:
             if inverse:
                 raise DataError(

@@ -5,7 +5,7 @@ integral is highest. It only shapes the coordinates: a poor pilot costs time, an
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -39,6 +39,7 @@ def _compile() -> Any:
 class Hierarchy(Callback):
     """units: for each predictor, the unit of the likelihood's sum that each row is in.
     start: for each predictor, rough values by row, at which the data are possible.
+    at_median: scalars whose priors may be too wide to start anywhere else.
     """
 
     def __init__(
@@ -48,12 +49,14 @@ class Hierarchy(Callback):
         likelihood: Likelihood,
         units: Sequence[Array] | None = None,
         start: Sequence[Array] | None = None,
+        at_median: Collection[str] = (),
     ) -> None:
         self.layout = layout = Layout(predictors, priors, likelihood.parameters)
         self._inputs: dict[str, Any] = layout.inputs() | {"mixing": np.eye(layout.sampled)}
         self._inputs |= {"rival_sd": -1, "rival_noise": -1, "rival_logit": [0.0]}
         self._priors = list(layout.scalars.values())
-        self._values = np.array([prior.landmark(0.4) for prior in self._priors], float)
+        shares = [0.5 if name in at_median else 0.4 for name in layout.scalars]
+        self._values = np.array(list(map(Prior.landmark, self._priors, shares)), float)
         self._spreads = np.full(len(self._priors), 0.1)  # posterior SDs, on a free scale
         self._effects = np.zeros(layout.size)
         if start is not None:  # at the means of a user's priors, the response's mean may overflow

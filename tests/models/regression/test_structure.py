@@ -32,20 +32,21 @@ def log_priors(model, **values):
 @pytest.mark.density
 def test_the_density_of_a_smooth_and_a_field_with_a_series_in_the_spread():
     table = simulated(15)
-    priors = {"Intercept": 0.0, "dispersion:Intercept": -0.5}
     formula, series = "y ~ s(x, k=5) + spatial(lon, lat, k=4)", "ar1(year | site)"
-    model = ecobayes.regression(table, formula, dispersion=series, priors=priors)
+    model = ecobayes.regression(table, formula, dispersion=series)
     (smooth,), (field,) = model.predictor.smooths, model.predictor.fields
-    names = [name for name in model.priors if name not in priors]
+    names = list(model.priors)
     order = table.sort_values(["site", "year"])
     lags, same = np.abs(np.subtract.outer(*[order.year.values] * 2)), order.site.values
 
-    def textbook(slope, curve_sd, field_sd, reach, sd, rho, curves, waves, effects):
-        mean = slope * (table.x - table.x.mean()) + smooth.values @ curves + field.values @ waves
+    def textbook(*values):
+        level, slope, curve_sd, field_sd, reach, spread, sd, rho, curves, waves, effects = values
+        mean = level + slope * (table.x - table.x.mean())
+        mean += smooth.values @ curves + field.values @ waves
         spectrum = field_sd * reach * (1 + (reach * field.frequencies) ** 2 / 12) ** -1.25
-        sigma = np.exp(pd.Series(effects, order.index).sort_index() - 0.5)
+        sigma = np.exp(pd.Series(effects, order.index).sort_index() + spread)
         serial = stats.multivariate_normal(cov=sd**2 * rho**lags * (same[:, None] == same))
-        scalars = dict(zip(names, [slope, curve_sd, field_sd, reach, sd, rho], strict=True))
+        scalars = dict(zip(names, values, strict=False))
         return (
             stats.norm.logpdf(table.y, mean, sigma).sum()
             + stats.norm.logpdf(curves, 0, curve_sd).sum()
@@ -61,15 +62,15 @@ def test_the_density_of_a_smooth_and_a_field_with_a_series_in_the_spread():
 @pytest.mark.density
 def test_the_density_of_a_spread_with_many_coefficients_and_a_users_priors():
     table = simulated(36).assign(kind=np.arange(36) % 12)
-    priors = {"Intercept": 0, "dispersion:x": "uniform(-1, 1)", "dispersion:lat": 0.01}
+    priors = {"dispersion:x": "uniform(-1, 1)", "dispersion:lat": 0.01}
     formula = "0 + factor(kind) + x + lat"
     model = ecobayes.regression(table, "y ~ 1", dispersion=formula, priors=priors)
     names = [name for name, prior in model.priors.items() if not prior.fixed]
 
     def textbook(*values):
-        sigma = np.exp(np.array(values)[table.kind] + values[-1] * table.x + 0.01 * table.lat)
+        sigma = np.exp(np.array(values)[1 + table.kind] + values[-1] * table.x + 0.01 * table.lat)
         prior = log_priors(model, **dict(zip(names, values, strict=True)))
-        return stats.norm.logpdf(table.y, 0, sigma).sum() + prior
+        return stats.norm.logpdf(table.y, values[0], sigma).sum() + prior
 
     assert_same_posterior(model, textbook, names)
 
