@@ -16,13 +16,13 @@ import warnings
 import numpy as np
 import pandas as pd
 from scipy import stats
-from trials import Trial, changepoint, migration, occupancy, rates, regression, survival
+from trials import Trial, changepoint, migration, occupancy, rates, regression, survival, terms
 
 import ecobayes
 
 MODELS = {
     m.__name__.rpartition(".")[2]: m
-    for m in (changepoint, migration, occupancy, rates, regression, survival)
+    for m in (changepoint, migration, occupancy, rates, regression, survival, terms)
 }
 STUDIES = ("known", "default", "wrong")
 ABOUT_THE_FIT = ["seed", "kind", "converged", "seconds"]
