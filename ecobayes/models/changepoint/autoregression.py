@@ -33,7 +33,7 @@ def from_innovations(innovations: Tensor, rho: Tensor, steps: Array) -> Tensor:
     """The series that has these standardised innovations, summed over lags that double."""
     share, rest = carried(rho, steps)
     series = rest * innovations
-    for lag in 2 ** np.arange(len(steps).bit_length()):
+    for lag in (2**j for j in range(len(steps).bit_length())):
         series, share = series + share * lagged(series, lag), share * lagged(share, lag)
     return series
 

@@ -65,8 +65,8 @@ class ChangePoint(Model, kind="changepoint"):
     @classmethod
     def from_recipe(cls, recipe: Mapping[str, Any], data: xr.Dataset) -> Self:
         if "groups" not in (spec := recipe["spec"]):  # format 1
-            added = {"groups": [], "site_covariates": [], "yearly_covariates": []}
-            added |= {"gradient": False, "in_years": True, "shape_choice": "given"}  # type: ignore[dict-item]
+            added: dict[str, Any] = {"groups": [], "site_covariates": [], "yearly_covariates": []}
+            added |= {"gradient": False, "in_years": True, "shape_choice": "given"}
             names = spec["columns"] | {"after": None, "by": None}
             more = {"autocorrelated": "autocorrelation" in recipe["priors"], "columns": names}
             recipe = {**recipe, "spec": spec | added | more}
@@ -137,7 +137,7 @@ class ChangePoint(Model, kind="changepoint"):
         vars(settled)["_weighing"] = weighing
         return settled
 
-    def sample(self, **options: Any) -> Fit:  # type: ignore[override]
+    def sample(self, **options: Any) -> Fit:
         with showing(options["progress"]):
             settled = self._settled(options.get("backend", "compiled"))
         return Model.sample(settled, **options)

@@ -90,7 +90,7 @@ def trend(records: Records, fit: xr.DataTree, prob: float = 0.95, ax: Axes | Non
         members = (records.group == group) | (group < 0)
         rows = records.rows[members]
         if averaged:
-            curve = np.asarray(fit["conclusions/curves"][group], float)
+            curve = np.asarray(fit["conclusions/curves"], float)[group]
             times = records.spanning(group, curve.shape[1])
         else:
             curve = draws.curve(times := _times(records, group), group)
@@ -106,7 +106,7 @@ def trend(records: Records, fit: xr.DataTree, prob: float = 0.95, ax: Axes | Non
                 if records.spec["gradient"]
                 else (means_by(year, rows.time), means_by(year, y))
             )
-            ax.plot(*points, color=colour, alpha=0.6, **dots | {"markersize": 2.5})
+            ax.plot(*points, color=colour, alpha=0.6, marker="o", markersize=2.5, ls="")
             label = drawing.literal(str(records.spec["groups"][group])[:30])
             _band(ax, records, times, curve, prob, colour=colour, ls=dash, label=f" {label}")
             if records.groups > 4:  # so many bands would hide the lines

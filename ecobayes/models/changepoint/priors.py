@@ -63,7 +63,7 @@ def _steepest(records: Records, scale: Scales, shape: str) -> Array:
     spacing = max(3 if count == 2 else 1, inner // SEARCHED[count])
     tried = np.array(list(itertools.combinations(times[inner:2:-spacing][::-1], count)))
     some = slice(None, None, -(-len(times) // 1000))
-    design = np.stack(shapes.basis(shape, times[some], tried.T[..., None], times[0]), axis=-1)
+    design = np.stack(shapes.basis(shape, times[some], list(tried.T[..., None]), times[0]), axis=-1)
     design, y = design - design.mean(axis=1, keepdims=True), y[some] - y[some].mean()
     inverse = np.linalg.inv(design.mT @ design)
     slopes = (inverse @ (y @ design)[..., None])[..., 0]

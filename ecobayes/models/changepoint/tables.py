@@ -44,7 +44,8 @@ def contrasts(records: Records, fit: xr.DataTree, prob: float) -> pd.DataFrame:
 
 def probabilities(fit: xr.DataTree) -> dict[str, float]:
     found = fit["conclusions/probability"]
-    return dict(zip(map(str, found["shape"].values), found.values.tolist(), strict=True))
+    names = map(str, np.asarray(found["shape"]))
+    return dict(zip(names, np.asarray(found).tolist(), strict=True))
 
 
 def shapes(records: Records, fit: xr.DataTree, prob: float) -> pd.DataFrame:

@@ -54,7 +54,7 @@ class Grid:
 
     def finer(self, shares: Array, count: int, most: float) -> Self:
         """A grid that follows these shares of the posterior; this one, if none is above `most`."""
-        edges, best = self.edges, shares.argmax()
+        edges, best = self.edges, int(shares.argmax())
         if self.prior.fixed or shares[best] <= most:
             return self
         if self.observed is not None:

@@ -207,7 +207,10 @@ class Density(Callback):
     ) -> dict[str, dict[str, Array]]:
         """The model's variables, for each shape that was drawn."""
         _, values, _, drawn = self.evaluate(points, random)
-        values, drawn = np.repeat(values, random.shape[1], axis=0), np.vstack(drawn)
+        values, drawn = (
+            np.repeat(values, random.shape[1], axis=0),
+            drawn.reshape(-1, drawn.shape[2]),
+        )
         if not self.every:
             return {self.system.records.shape: self._named(values, drawn, None, rng)}
         found = {}

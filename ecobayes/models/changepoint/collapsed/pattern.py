@@ -60,7 +60,7 @@ class Pattern:
             "pairs": self.pairs,
         }
 
-    def place(self, rows: Array, columns: Array) -> Array:
+    def place(self, rows: Array, columns: Array | int) -> Array:
         return np.searchsorted(self._keys, rows * self.width + columns)
 
     def _updates(self, lengths: Array) -> dict[str, Array]:

@@ -36,6 +36,8 @@ def usual(prior: Prior) -> float:
 class Pilot:
     """Of one shape or of several together, given each one's priors. The break is summed over."""
 
+    values: Values
+
     def __init__(
         self,
         records: Records,
@@ -147,7 +149,8 @@ def target(records: Records, priors: Mapping[str, Prior], weighing: Pilot | None
         scanned = Density(System(together, priors, approximation, sampled=True))
         each, shares, values, spreads = _scan(scanned, each, values)
     density = Density(System(records, priors, approximation, sampled=True), exact=True)
-    fields, quantiles = {}, {}
+    fields: dict[str, Array | float] = {}
+    quantiles = {}
     alike = len(each.grids) == 2 and each.grids[0].prior == each.grids[1].prior
     for j, (name, grid) in enumerate(zip(records.breaks, each.grids, strict=True)):
         if not grid.prior.fixed:

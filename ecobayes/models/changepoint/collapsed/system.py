@@ -134,8 +134,8 @@ class System:
             self.carrier = "year_effect"
         elif times <= min(MOST_SHARED_TIMES, len(records.time) / 2):
             self.carrier, weights = "times", np.bincount(records.moment, self.approximation.weights)
-            factor = np.full(times, np.bincount(self.noise).argmax())
-            prior = Chain(factor, TIED * weights.clip(weights.mean()), np.zeros(times, int))
+            usual = np.full(times, np.bincount(self.noise).argmax())
+            prior = Chain(usual, TIED * weights.clip(weights.mean()), np.zeros(times, int))
             self._enter(self._block("times", prior)[records.moment], 1.0)
 
     def _design(self) -> sparse.csr_array:
