@@ -50,7 +50,8 @@ def forward_backward(
     """A row's probability is its inverse logit to the power of its span. See `Histories.ragged`."""
     rows = len(logits)
     chance, counts = np.empty(2 * rows + 2), np.zeros(2 * rows + 2)
-    gradient, before = np.empty(rows), np.empty(len(entry))
+    gradient, was_here, was_away = np.empty(rows), np.empty(len(entry)), np.empty(len(entry))
+    arrived, if_here = np.empty(len(entry)), np.empty(len(entry))
     chance[0], chance[1] = 0.0, 1.0
     for row in range(rows):
         gradient[row] = _exp(-min(max(logits[row], -MOST_LOGIT), MOST_LOGIT))
@@ -67,44 +68,51 @@ def forward_backward(
 
     total, product = 0.0, 1.0
     for unit in range(len(weights)):
-        weight, present, likelihood = weights[unit], 0.0, 1.0
+        # The chances of being here or away, and of the visits since the last detection.
+        weight, here, away, likelihood = weights[unit], 0.0, 1.0, 1.0
         first, last = unit_ends[unit], unit_ends[unit + 1]
-        for time in range(u(first), u(last)):
-            before[time], enters, stays = present, u(entry[time]), u(stay[time])
-            here = present * chance[stays] + (1 - present) * chance[enters]
-            away = present * chance[u(stays ^ 1)] + (1 - present) * chance[u(enters ^ 1)]
+        for step in range(u(last - first)):
+            time = u(first + step)
+            enters, stays, visited = u(entry[time]), u(stay[time]), 1.0
+            was_here[step], was_away[step] = here, away
+            here, away = (
+                here * chance[stays] + away * chance[enters],
+                here * chance[u(stays ^ 1)] + away * chance[u(enters ^ 1)],
+            )
             for visit in range(u(visit_ends[time]), u(visit_ends[u(time + 1)])):
-                here *= chance[u(visits[visit])]
-                if here < SMALL and detected[time]:
-                    total, here = total + weight * math.log(here), 1.0
-            either = here + away * (1 - detected[time])
-            present, likelihood = here / either, likelihood * either
-            if likelihood < SMALL:
-                total, likelihood = total + weight * math.log(likelihood), 1.0
+                visited *= chance[u(visits[visit])]
+                if visited < SMALL and detected[time]:
+                    total, visited = total + weight * math.log(visited), 1.0
+            arrived[step], if_here[step], here = here, visited, here * visited
+            if detected[time]:
+                likelihood, here, away = likelihood * here, 1.0, 0.0
+                if likelihood < SMALL:
+                    total, likelihood = total + weight * math.log(likelihood), 1.0
+        likelihood *= here + away
         if weight != 1:
             total += weight * math.log(likelihood)
         elif (product := product * likelihood) < SMALL:
             total, product = total + math.log(product), 1.0
 
-        for step in range(last - first):
-            time = u(last - 1 - step)
+        # Backwards, these are the derivatives of the unit's weighted log likelihood in those.
+        here = away = weight / (here + away)
+        for back in range(last - first):
+            step, time = u(last - first - 1 - back), u(last - 1 - back)
+            here *= if_here[step]
+            if detected[time]:
+                here, away = weight / arrived[step], 0.0
             for visit in range(u(visit_ends[time]), u(visit_ends[u(time + 1)])):
-                counts[u(visits[visit])] += weight * present
-            was, enters, stays = before[time], u(entry[time]), u(stay[time])
-            if was == 0:
-                counts[enters] += weight * present
-                counts[u(enters ^ 1)] += weight * (1 - present)
-                present = 0.0
-                continue
-            stayed, entered = was * chance[stays], (1 - was) * chance[enters]
-            left, kept_out = was * chance[u(stays ^ 1)], (1 - was) * chance[u(enters ^ 1)]
-            if_here = present / (stayed + entered + 1e-300)
-            if_away = (1 - present) / (left + kept_out + 1e-300)
-            counts[stays] += weight * stayed * if_here
-            counts[enters] += weight * entered * if_here
-            counts[u(stays ^ 1)] += weight * left * if_away
-            counts[u(enters ^ 1)] += weight * kept_out * if_away
-            present = stayed * if_here + left * if_away
+                counts[u(visits[visit])] += here * arrived[step]
+            enters, stays = u(entry[time]), u(stay[time])
+            stayed, left = here * chance[stays], away * chance[u(stays ^ 1)]
+            entered, kept_out = here * chance[enters], away * chance[u(enters ^ 1)]
+            if step:
+                counts[stays] += was_here[step] * stayed
+                counts[u(stays ^ 1)] += was_here[step] * left
+            if enters:
+                counts[enters] += was_away[step] * entered
+                counts[u(enters ^ 1)] += was_away[step] * kept_out
+            here, away = stayed + left, entered + kept_out
 
     for row in range(rows):
         fails, happens = 2 * row + 2, 2 * row + 3

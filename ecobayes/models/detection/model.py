@@ -18,10 +18,10 @@ from ecobayes.results.margins import Margins
 
 class Described(DetectionModel):
     @abstractmethod
-    def own_tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]: ...
+    def particular_tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]: ...
 
     @abstractmethod
-    def own_plots(self) -> Mapping[str, Callable[..., Any]]: ...
+    def particular_plots(self) -> Mapping[str, Callable[..., Any]]: ...
 
     @cached_property
     def margins(self) -> dict[str, Margins]:
@@ -71,19 +71,19 @@ class Described(DetectionModel):
     def tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]:
         named = {
             "parameters": summaries.parameters,
-            **self.own_tables(),
+            **self.particular_tables(),
             **means.tables(self.margins),
         }
         if ratios.offered(self.margins):
             named["ratios"] = partial(ratios.table, self.margins)
-        if terms := [term for own in self._grouped().values() for term in own]:
+        if terms := [term for terms_of_part in self._grouped().values() for term in terms_of_part]:
             named["groups"] = partial(effects.groups_table, terms)
         return named | ({"field": partial(maps.table, self.fields)} if self.fields else {})
 
     def plots(self) -> Mapping[str, Callable[..., Any]]:
         from ecobayes.results import effect_plots
 
-        named = {**self.own_plots(), **effect_plots.plots(self.margins)}
+        named = {**self.particular_plots(), **effect_plots.plots(self.margins)}
         if self._grouped():
             named["groups"] = self._groups_figure
         return named | ({"field": partial(maps.figure, self.fields)} if self.fields else {})

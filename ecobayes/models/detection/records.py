@@ -27,6 +27,7 @@ from ecobayes.terms.term import Lookup, Term
 
 BLOCK_VALUES = 500_000
 SCORED_VALUES = 20_000_000
+MOST_NUDGED = 500
 NOT_MADE = -1
 
 
@@ -145,7 +146,14 @@ class DetectionModel(PredictorModel):
 
         pieces = self.pieces()
         alike, weights = pieces.distinct()
-        histories, copied, unit = pieces.take(alike).unshared()
+        histories = pieces.take(alike)
+        # The pilot nudges either each effect, or each row of every unit at once. The second needs
+        # a copy of a row for each unit that uses it, and is slow when units are long.
+        effects = self.effects() + sum(len(p.names) for p in self.predictors.values())
+        if shared := effects <= min(MOST_NUDGED, 10 * histories.seen[0].size):
+            copied = np.arange(sum(len(first) for first, _ in self.distinct.values()))
+        else:
+            histories, copied, unit = histories.unshared()
         ends = np.searchsorted(copied, list(self.starts.values())[1:])
         predictors, spans = [], []
         for part, kinds in zip(self.rows, np.split(copied, ends), strict=True):
@@ -155,7 +163,8 @@ class DetectionModel(PredictorModel):
             spans.append(self.spans(part)[rows])
         data = histories.ragged() | {"spans": np.concatenate(spans), "weights": 1.0 * weights}
         likelihood = Likelihood("ecobayes.models.detection.likelihood", None, data)
-        return Hierarchy(predictors, self.priors, likelihood, units=np.split(unit, ends))
+        units = None if shared else np.split(unit, ends)
+        return Hierarchy(predictors, self.priors, likelihood, units, separable=not shared)
 
     def some_draws(self, fit: Fit, values: int, least: int, most: int = 4000) -> Lookup:
         """As many of the fit's draws as make about so many values, with one for each visit."""

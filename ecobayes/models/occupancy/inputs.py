@@ -190,8 +190,10 @@ def by_unit(
             known = carried if is_factor(known) else pd.Series(laid.labels["season"], dtype=float)
         found[name] = known.reindex(rows.set_index(keys).index).array
         if (gaps := found[name].isna()).any() and len(keys) > 1:
-            own = known.groupby(level=keys[0])
-            filled = known.reindex(pd.MultiIndex.from_product([own.groups, range(laid.shape[2])]))
+            by_key = known.groupby(level=keys[0])
+            filled = known.reindex(
+                pd.MultiIndex.from_product([by_key.groups, range(laid.shape[2])])
+            )
             filled = filled.groupby(level=0).ffill().groupby(level=0).bfill()
             found[name] = filled.reindex(rows.set_index(keys).index).array
             times = len(rows.loc[gaps, keys].drop_duplicates())

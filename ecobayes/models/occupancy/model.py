@@ -71,13 +71,13 @@ class Occupancy(Records, Described, kind="occupancy"):
                     return prediction.in_season(self, table, column, *how), table.index
         return super().chance_at(part, table, *how)
 
-    def own_tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]:
+    def particular_tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]:
         made = [tables.sites, tables.seasons, tables.detection]
         made += [tables.species, tables.richness, tables.coefficients] * self.is_community
         made += [tables.locations] * bool(self.spec["axes"])
         return {make.__name__: partial(make, self) for make in made}
 
-    def own_plots(self) -> Mapping[str, Callable[..., Any]]:
+    def particular_plots(self) -> Mapping[str, Callable[..., Any]]:
         from ecobayes.models.occupancy import plots
 
         made: list[Callable[..., Any]] = [plots.species, plots.richness]

@@ -18,9 +18,9 @@ def in_season(model: Records, table: pd.DataFrame, column: str, *how: Any) -> At
     A covariate of the season itself takes the values that it had.
     """
     seasons = model.labels["season"]
-    own, _ = values.look_up(table[column], seasons)
+    season, _ = values.look_up(table[column], seasons)
     cause = f"but the fit's seasons run from {seasons[0]} to {seasons[-1]}."
-    values.refuse(table[column], pd.Series(own >= len(seasons), table.index), cause)
+    values.refuse(table[column], pd.Series(season >= len(seasons), table.index), cause)
     first = prediction.chance(model, "occupancy", _rows(model, "occupancy", table, 1), *how)
     steps = len(seasons) - 1
     gamma, epsilon = (
@@ -30,10 +30,10 @@ def in_season(model: Records, table: pd.DataFrame, column: str, *how: Any) -> At
 
     def at(some: slice) -> Array:
         rows, psi = np.arange(len(table))[some], first(some)
-        for step in range(own[rows].max(initial=0)):
+        for step in range(season[rows].max(initial=0)):
             gain, loss = gamma(rows * steps + step), epsilon(rows * steps + step)
-            psi = np.where(step < own[rows], psi * (1 - loss) + (1 - psi) * gain, psi)
-        return np.where(own[rows] < 0, np.nan, psi)
+            psi = np.where(step < season[rows], psi * (1 - loss) + (1 - psi) * gain, psi)
+        return np.where(season[rows] < 0, np.nan, psi)
 
     return at
 
@@ -45,5 +45,5 @@ def _rows(model: Records, part: str, table: pd.DataFrame, steps: int) -> pd.Data
     of_seasons = [name for name in fitted if (by_step[name] == 1).all()]
     rows = prediction.read(model, part, table, of_seasons)
     rows = rows.iloc[np.arange(len(table)).repeat(steps)].reset_index(drop=True)
-    own = fitted[of_seasons].iloc[np.tile(np.arange(steps), len(table))]
-    return rows.assign(**{name: own[name].array for name in of_seasons})
+    as_fitted = fitted[of_seasons].iloc[np.tile(np.arange(steps), len(table))]
+    return rows.assign(**{name: as_fitted[name].array for name in of_seasons})

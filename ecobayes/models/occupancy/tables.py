@@ -93,8 +93,8 @@ def coefficients(model: Records, fit: Fit, prob: float) -> pd.DataFrame:
     tables = []
     for part, predictor in model.predictors.items():
         learnt = model.spec["parts"][part]["community"]
-        own = [g for g in predictor.groupings if g.name == SPECIES]
-        departures = [pooled(fit, name) for g in own for name in g.named("effect")]
+        varying = [g for g in predictor.groupings if g.name == SPECIES]
+        departures = [pooled(fit, name) for g in varying for name in g.named("effect")]
         for name, weights in zip(predictor.names, learnt["basis"], strict=True):
             draws = np.tile(pooled(fit, name)[:, None], model.shape[1])
             draws += sum(w * d for w, d in zip(weights, departures, strict=True))

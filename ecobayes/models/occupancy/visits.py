@@ -66,12 +66,14 @@ def read(
     source = np.tile(np.arange(len(table)), times)
     labels = {role: column.iloc[source] for role, column in labels.items()}
     if columns:
-        own = None if "season" in keys else wide.seasons(columns, season)
-        covariates, matched = wide.lengthen(table, response, columns, own, names)
+        seasons = None if "season" in keys else wide.seasons(columns, season)
+        covariates, matched = wide.lengthen(table, response, columns, seasons, names)
         seen, notes = covariates.pop(response), [matched]
-        if own is not None:
-            labels["season"] = wide.by_column(table, own, season if isinstance(season, str) else "")
-        visit = pd.Series(0, range(times)).groupby(own or [0] * times).cumcount() + 1
+        if seasons is not None:
+            labels["season"] = wide.by_column(
+                table, seasons, season if isinstance(season, str) else ""
+            )
+        visit = pd.Series(0, range(times)).groupby(seasons or [0] * times).cumcount() + 1
         labels["visit"] = wide.by_column(table, visit.tolist(), "visit")
     else:
         found = {n: named_column(table, n, "the formula") for n in names if has(table, n)}

@@ -64,12 +64,12 @@ def lengthen(
     said = [f"Visits: {numbered.span(list(columns.values()))}."]
     if season is not None:
         by_season = pd.Series(list(columns.values())).groupby(list(season), sort=False).agg(list)
-        shown = [f"{label} is {numbered.span(own)}" for label, own in by_season.items()]
+        shown = [f"{label} is {numbered.span(visits)}" for label, visits in by_season.items()]
         shown = shown if len(shown) < 4 else [*shown[:2], "…", shown[-1]]
         said = [f"Visits in {count(len(by_season), 'season')}: {'; '.join(shown)}."]
     for name in names:
-        if own := numbered.find(table, name):
-            matched, how = _match(name, own, columns, season)
+        if numbers := numbered.find(table, name):
+            matched, how = _match(name, numbers, columns, season)
             said.append(
                 f"{name}: {numbered.span(list(dict.fromkeys(filter(None, matched))))}, {how}."
             )
@@ -82,27 +82,30 @@ def lengthen(
 
 
 def _match(
-    name: str, own: Mapping[Number, str], visits: Mapping[Number, str], season: Sequence[Any] | None
+    name: str,
+    numbers: Mapping[Number, str],
+    visits: Mapping[Number, str],
+    season: Sequence[Any] | None,
 ) -> tuple[list[str | None], str]:
     """The covariate's column for each visit."""
-    by_number = {tuple(map(int, number)): column for number, column in own.items()}
+    by_number = {tuple(map(int, number)): column for number, column in numbers.items()}
     wanted = [tuple(map(int, number)) for number in visits]
     if all(number in by_number for number in wanted):
         return [by_number[number] for number in wanted], "matched to the visits by number"
-    if len(own) == len(visits):
-        return list(own.values()), "matched to the visits in the table's order"
+    if len(numbers) == len(visits):
+        return list(numbers.values()), "matched to the visits in the table's order"
     order = list(dict.fromkeys(season or ()))
-    if season and len(own) in (len(order), len(order) - 1):
-        listed: list[str | None] = [*own.values(), None]
+    if season and len(numbers) in (len(order), len(order) - 1):
+        listed: list[str | None] = [*numbers.values(), None]
         # Labels such as 1999 name a season outright, as do 99 and 00.
-        ends = {str(number[0])[-2:].zfill(2): column for number, column in own.items()}
+        ends = {str(number[0])[-2:].zfill(2): column for number, column in numbers.items()}
         named = [ends.get(str(label)[-2:].zfill(2)) for label in order]
-        if len(set(filter(None, named))) == len(own) and all(named[:-1]):
+        if len(set(filter(None, named))) == len(numbers) and all(named[:-1]):
             listed = named
         return [listed[order.index(label)] for label in season], "one for each season"
     each = f", or for each of the {len(order)} seasons" if season else ""
     raise DataError(
-        f"{name!r} has {count(len(own), 'column')} ({listing(own.values())}), but needs one for "
+        f"{name!r} has {count(len(numbers), 'column')} ({listing(numbers.values())}), but needs one for "
         f"each of the {len(visits)} visits{each}."
     )
 

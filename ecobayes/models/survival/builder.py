@@ -78,12 +78,12 @@ def survival(
     by_occasion = None if occasions is None else as_table(occasions, keep_rows=True)
     cleaned, readers, of_animals, field_years = {}, {}, list[str](), dict[str, int]()
     for part, each in formulas.items():
-        raw, own, said = inputs.covariates(laid, part, parts.names([each]), by_occasion)
+        raw, constant, said = inputs.covariates(laid, part, parts.names([each]), by_occasion)
         columns, starts, dated = calendar.with_days(raw, [each])
         index = found.animals.index[laid.animals[laid.rows(part)[0]]]
         cleaned[part], readers[part] = reading.clean(numbered.together(columns, index), [each])
         of_animals, field_years, notes = (
-            of_animals + own,
+            of_animals + constant,
             field_years | starts,
             notes + said + dated,
         )

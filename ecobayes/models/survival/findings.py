@@ -38,7 +38,7 @@ def by_group(found: tables.Occasions, parameter: str) -> dict[str, Any]:
     if not found.by:
         return {"": rows.index} if len(rows) else {}
     groups = rows.groupby(found.by, observed=True, dropna=False)
-    return {group_name(own[found.by].iloc[0]): own.index for _, own in groups}
+    return {group_name(group[found.by].iloc[0]): group.index for _, group in groups}
 
 
 def findings(model: Records, fit: Fit) -> list[str]:

@@ -128,8 +128,8 @@ def covariates(
         elif occasions is not None and has(occasions, name):
             column = occasions[named_column(occasions, name, "the formula")]
             dated = matching(occasions, ["time|occasion|year|session"])
-            own = list(map(values.label, occasions[dated[0]])) if dated else [None] * len(column)
-            found[name] = _at(column, _matched(laid, part, own, name)[occasion], index)
+            given = list(map(values.label, occasions[dated[0]])) if dated else [None] * len(column)
+            found[name] = _at(column, _matched(laid, part, given, name)[occasion], index)
         elif name in laid.captures.by_occasion:
             places = _matched(laid, part, laid.captures.labels, name)
             found[name] = _at(laid.captures.by_occasion[name], places[occasion], index)
@@ -149,7 +149,7 @@ def covariates(
             of_animals.append(name)
     if "age" in of_animals and "since_marking" not in names:
         detail = (
-            "'age' is the table's own column, so each animal keeps that age for life. For age that "
+            "'age' is the table's given column, so each animal keeps that age for life. For age that "
             "advances, use since_marking, as in I(age == 'juvenile' & since_marking == 0)."
         )
         notes.append(Note("age", False, detail))
@@ -160,25 +160,25 @@ def _at(column: pd.Series, places: Array, index: pd.Index) -> pd.Series:
     return column.iloc[places].set_axis(index)
 
 
-def _matched(laid: Grid, part: str, own: Sequence[Any], name: str) -> Array:
-    """For each occasion, its place among a covariate's values, whose labels are `own`."""
+def _matched(laid: Grid, part: str, given: Sequence[Any], name: str) -> Array:
+    """For each occasion, its place among a covariate's values, whose labels are `given`."""
     labels, surveyed = laid.captures.labels, laid.surveyed
     needed = laid.listed[surveyed][slice(-1) if part == "survival" else slice(1, None)]
-    if all(labels[i] in own for i in needed):
+    if all(labels[i] in given for i in needed):
         wanted = [labels[i] if i >= 0 else None for i in laid.listed]
         if laid.captures.unit == "year":  # a year with no survey may have a value too
             wanted = (labels[laid.listed[0]] + laid.times).tolist()
-        places = np.array([own.index(x) if x in own and x is not None else -1 for x in wanted])
-    elif len(own) == len(labels):
+        places = np.array([given.index(x) if x in given and x is not None else -1 for x in wanted])
+    elif len(given) == len(labels):
         places = laid.listed
-    elif len(own) == len(labels) - 1:
-        places = np.minimum(laid.listed - (part == "detection"), len(own) - 1)
-    elif len(own) in (len(surveyed), len(surveyed) - 1):
-        later = part == "detection" and len(own) < len(surveyed)
-        places = np.minimum(np.arange(len(surveyed)) - later, len(own) - 1)
+    elif len(given) == len(labels) - 1:
+        places = np.minimum(laid.listed - (part == "detection"), len(given) - 1)
+    elif len(given) in (len(surveyed), len(surveyed) - 1):
+        later = part == "detection" and len(given) < len(surveyed)
+        places = np.minimum(np.arange(len(surveyed)) - later, len(given) - 1)
     else:
         raise DataError(
-            f"{name!r} has {count(len(own), 'value')}, but needs one for each of the {len(labels)} "
+            f"{name!r} has {count(len(given), 'value')}, but needs one for each of the {len(labels)} "
             f"occasions ({listing(labels)}), or for each interval between them."
         )
     return pd.Series(places).where(places >= 0).ffill().fillna(0).to_numpy(int)

@@ -126,7 +126,7 @@ def _occasions(when: pd.Series, asked: str | None) -> tuple[pd.Series, list[Any]
     in_sessions = 3 <= len(lengths) <= captures.MOST_OCCASIONS and lengths.max() <= 14
     yearly = years.nunique() >= 3 and (off_season >= LEAST_OFF_SEASON or not in_sessions)
     if asked is None and not yearly and in_sessions:
-        middle = days.groupby(session).transform(lambda own: (own.min() + own.max()) / 2)
+        middle = days.groupby(session).transform(lambda run: (run.min() + run.max()) / 2)
         usual = np.median(np.diff(middle.unique()))
         unit = min(DAYS, key=lambda name: abs(np.log(usual / DAYS[name])))
         labels = when.groupby(session).min().dt.strftime("%Y-%m-%d").tolist()

@@ -57,10 +57,10 @@ class Survival(Records, Described, kind="survival"):
         target = max(0.9, effort.target_accept)
         return replace(effort, draws=2 * effort.draws, target_accept=target, adaptation=adaptation)
 
-    def own_tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]:
+    def particular_tables(self) -> Mapping[str, Callable[..., pd.DataFrame]]:
         return {"occasions": partial(tables.occasions, self)}
 
-    def own_plots(self) -> Mapping[str, Callable[..., Any]]:
+    def particular_plots(self) -> Mapping[str, Callable[..., Any]]:
         from ecobayes.models.survival import plots
 
         return {"occasions": partial(plots.occasions, self)}

@@ -34,15 +34,15 @@ def occasions(
         x = (start + end) / 2 if kind == SURVIVAL else end
         for each in (kind, PRODUCT) if kind == SURVIVAL else (kind,):
             for name, rows in findings.by_group(found, each).items():
-                i, own = names.index(name), table.iloc[rows]
+                i, group = names.index(name), table.iloc[rows]
                 at, colour = x[rows] + (i - (len(names) - 1) / 2) * width, drawing.colour(i)
-                ax.vlines(at, own["lower"], own["upper"], color=colour)
+                ax.vlines(at, group["lower"], group["upper"], color=colour)
                 if each == PRODUCT:
                     label = "Survival × recapture" * (i == 0)
-                    ax.plot(at, own["mean"], "D", color=colour, markerfacecolor="w", label=label)
+                    ax.plot(at, group["mean"], "D", color=colour, markerfacecolor="w", label=label)
                 else:
                     style: dict[str, Any] = {"linewidth": 0.6, "markersize": 4, "color": colour}
-                    ax.plot(at, own["mean"], "o-", label=drawing.literal(name), **style)
+                    ax.plot(at, group["mean"], "o-", label=drawing.literal(name), **style)
         labels = [drawing.literal(model.spec["labels"][i]) for i in surveys]
         step = 1 + len(labels) * (2 + max(map(len, labels))) // 75
         ax.set_xticks(times[surveys][::step], labels[::step])

@@ -60,14 +60,14 @@ class Records(DetectionModel):
         """Each release, until the next capture: as in an m-array, most are alike."""
         whole, captures = self.histories, self.caught.cumsum(axis=1, dtype=np.int8)
         animal, release = np.nonzero(self.caught[:, :-1] & (whole.stay[:, 1:] != NEVER))
-        own = whole.take(animal)
+        copies = whole.take(animal)
         start = np.arange(len(self.times)) == release[:, None]
         followed = (captures - self.caught)[animal] == captures[animal, release][:, None]
         return Histories(
-            own.seen & followed[..., None],
+            copies.seen & followed[..., None],
             np.where(start, ALWAYS, NEVER).astype(np.int32),
-            np.where(followed, own.stay, NEVER),
-            np.where(followed[..., None], own.detection, NEVER),
+            np.where(followed, copies.stay, NEVER),
+            np.where(followed[..., None], copies.detection, NEVER),
         )
 
     def row_labels(self, part: str) -> pd.Index:

@@ -36,10 +36,10 @@ def survival(
     rng, m = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0)), maths()
     male, size = rng.random(animals) < 0.5, rng.standard_normal(animals)
     first, resident = rng.integers(occasions - 1, size=animals), rng.random(animals) >= transients
-    own = m.logit(survival) + sex * male + mass * size
+    level = m.logit(survival) + sex * male + mass * size
     caught, alive = np.arange(occasions) == first[:, None], first == 0
     for t in range(1, occasions):
-        alive &= resident & (rng.random(animals) < m.sigmoid(own + rng.normal(0, time_sd)))
+        alive &= resident & (rng.random(animals) < m.sigmoid(level + rng.normal(0, time_sd)))
         chance = m.sigmoid(m.logit(detection) + trap_response * caught[:, t - 1])
         caught[:, t] |= alive & (rng.random(animals) < chance)
         alive |= first == t

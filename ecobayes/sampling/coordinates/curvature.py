@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ecobayes.maths import Array
+from ecobayes.sampling.coordinates.layout import Layout
 
 
 class Curvature:
@@ -41,3 +42,15 @@ class Curvature:
         weights = sparse.csr_array((flat, tuple(places)), shape=(len(eta), len(eta)))
         self.resolution = min(1e3 * self.resolution, (weights.diagonal().mean() + 1e-300) ** -0.5)
         return weights
+
+
+def by_effect(score: Callable[[Array], Array], eta: Array, layout: Layout) -> sparse.csr_array:
+    """The information about the effects themselves, from a nudge to each in turn."""
+    here, changes = score(eta), np.zeros((layout.size, layout.size))
+    for i, unit in enumerate(np.eye(layout.size)):
+        column = layout.eta(unit) - layout.offsets
+        step = 1e-5 / (np.abs(column).max() or 1)
+        changes[i] = layout.score(here - score(eta + step * column)) / step
+    scales = np.sqrt(np.abs(np.diag(changes))) + 1e-100
+    widths, axes = np.linalg.eigh((changes + changes.T) / 2 / np.outer(scales, scales))
+    return sparse.csr_array(axes * np.abs(widths) @ axes.T * np.outer(scales, scales))

@@ -16,7 +16,7 @@ from ecobayes.maths import Array
 from ecobayes.priors import Prior
 from ecobayes.sampling import cache, evidence
 from ecobayes.sampling.coordinates import inputs, scalars
-from ecobayes.sampling.coordinates.curvature import Curvature
+from ecobayes.sampling.coordinates.curvature import Curvature, by_effect
 from ecobayes.sampling.coordinates.elimination import Elimination
 from ecobayes.sampling.coordinates.layout import Layout
 from ecobayes.sampling.likelihood import Likelihood
@@ -40,6 +40,7 @@ class Hierarchy(Callback):
     """units: for each predictor, the unit of the likelihood's sum that each row is in.
     start: for each predictor, rough values by row, at which the data are possible.
     at_median: scalars whose priors may be too wide to start anywhere else.
+    separable: false if units share rows. That suits few effects, and no likelihood parameters.
     """
 
     def __init__(
@@ -50,7 +51,9 @@ class Hierarchy(Callback):
         units: Sequence[Array] | None = None,
         start: Sequence[Array] | None = None,
         at_median: Collection[str] = (),
+        separable: bool = True,
     ) -> None:
+        self._separable = separable
         self.layout = layout = Layout(predictors, priors, likelihood.parameters)
         self._inputs: dict[str, Any] = layout.inputs() | {"mixing": np.eye(layout.sampled)}
         self._inputs |= {"rival_sd": -1, "rival_noise": -1, "rival_logit": [0.0]}
@@ -156,8 +159,11 @@ class Hierarchy(Callback):
         layout, effects = self.layout, self._effects
         eta, whitening = layout.eta(effects), layout.whitening(self._values)
         fit, gradient = self._fit(eta), self._score(eta)
-        self._weights = curvature(self._score, eta)
-        information = layout.information(self._weights)
+        if self._separable:
+            self._weights = curvature(self._score, eta)
+            information = layout.information(self._weights)
+        else:
+            information = by_effect(self._score, eta, layout)
         score = layout.score(gradient) + information @ effects
         elimination = Elimination(
             information, score, whitening, layout.stage_ends, layout.first_large
