@@ -12,6 +12,8 @@ from ecobayes.messages import Note
 from ecobayes.models.detection.numbered import renamed
 from ecobayes.tables import dates, values
 
+LEAST_OFF_SEASON = 120  # days, for a year's fieldwork to count as one season
+
 
 def off_season(times: pd.Series) -> tuple[int, int]:
     """The day of the year on which field years are taken to start, and the off-season's length.

@@ -42,7 +42,10 @@ def findings(model: DetectionModel, parts: Mapping[str, Margins], fit: Fit) -> l
         paragraphs += said[:MOST_SENTENCES]
         if len(said) > MOST_SENTENCES:
             paragraphs.append(f"summary() has more coefficients of {part}.")
-        paragraphs += term_findings.findings(model.predictors[part], scale(part), fit)
+        predictor = model.predictors[part]
+        slopes = any(len(grouping.terms) > 1 for grouping in predictor.groupings)
+        units = scale(part) + ", for each 1 of a predictor" * slopes
+        paragraphs += term_findings.findings(predictor, units, fit)
     return paragraphs
 
 
@@ -92,6 +95,6 @@ def unsettled(model: DetectionModel, fit: Fit) -> list[Note]:
                 loose.append(name)
     detail = (
         f"The data put no firm limit on {listing(loose)}, perhaps because a probability is near 0 "
-        "or 1 in some class. Trust the direction more than the size, which depends on the prior."
+        "or 1 in some class, or the groups are few. The interval depends on the prior."
     )
     return [Note("information", False, detail)] if loose else []

@@ -1,5 +1,7 @@
 """A model's parts, such as occupancy and detection. Each is a formula with rows of its own."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,11 +19,12 @@ from ecobayes.models.detection.records import DetectionModel
 from ecobayes.priors import Prior, resolve
 from ecobayes.terms import identifiability
 from ecobayes.terms.predictor import Predictor
-from ecobayes.terms.term import rounded, spread
+from ecobayes.terms.term import rounded
 
 # A wide prior on the logit scale piles up at probabilities of 0 and 1, where the likelihood of a
 # hidden presence is flat. This intercept is close to uniform on the probability.
 INTERCEPT_SD = 1.75
+TWO_LEVELS_SD, MORE_LEVELS_SD = 2.0, 1.5
 SCALE = 0.8  # gives a coefficient an SD of 2 for each SD of its predictor
 
 
@@ -80,9 +83,7 @@ def priors(model: DetectionModel, given: Mapping[str, Any] | None) -> dict[str, 
         low, high = logarithm - np.log(-np.expm1(logarithm))
         stretch = max(1.0, round((high - low) / (2 * INTERCEPT_SD), 1))
         defaults |= predictor.default_priors(0.0, SCALE * stretch)
-        for name, column in zip(predictor.names, predictor.design.T, strict=True):
-            if 0 < 2 * spread(column) == np.ptp(column):  # the whole step between two values
-                defaults[name] = Prior("normal", (0.0, rounded(defaults[name].arguments[1] / 2)))
+        defaults |= _for_levels(predictor, stretch)
         if predictor.fixed.has_intercept:
             centre = round(float(low + high) / 2, 1) + 0.0
             defaults[predictor.names[0]] = Prior("normal", (centre, INTERCEPT_SD * stretch))
@@ -94,6 +95,25 @@ def priors(model: DetectionModel, given: Mapping[str, Any] | None) -> dict[str, 
         defaults |= dict.fromkeys(ridge, Prior("normal", (0.0, stretch)))
         may_vanish += predictor.may_vanish
     return resolve(defaults, given, may_vanish)
+
+
+def _for_levels(predictor: Predictor, stretch: float) -> dict[str, Prior]:
+    """Priors for the steps between levels, which the other levels must not widen.
+
+    A number that it interacts with still does, since the step is then at that number's zero.
+    """
+    steps = np.isin(predictor.design, (0, 1)).all(axis=0)
+    numbers = np.column_stack([np.ones(len(predictor.offset)), predictor.design[:, ~steps]])
+    basis, found = np.linalg.qr(numbers)[0], {}
+    factors = Counter(re.sub(r"\[.*?\]", "", name) for name in predictor.names)
+    for j in np.flatnonzero(steps & (np.ptp(predictor.design, axis=0) > 0)):
+        name, column = predictor.names[j], predictor.design[:, j]
+        inflation = column.std() / max(
+            (column - basis @ (basis.T @ column)).std(), 1e-6 * column.std()
+        )
+        sd = TWO_LEVELS_SD if factors[re.sub(r"\[.*?\]", "", name)] == 1 else MORE_LEVELS_SD
+        found[name] = Prior("normal", (0.0, rounded(sd * stretch * inflation)))
+    return found
 
 
 def differ(outcome: Array, kept: Array) -> bool:

@@ -13,7 +13,7 @@ from ecobayes.formula.leading import formula_may_lead
 from ecobayes.formula.syntax import Formula, parse, parse_one_sided
 from ecobayes.messages import DataError, Note
 from ecobayes.models.detection import calendar, numbered, parts
-from ecobayes.models.occupancy import checks, community, inputs, locations, visits
+from ecobayes.models.occupancy import checks, community, inputs, locations, visits, wide
 from ecobayes.models.occupancy.model import Occupancy
 from ecobayes.tables.columns import as_table
 from ecobayes.tables.missing import Missing, missing_codes
@@ -59,8 +59,10 @@ def occupancy(
     texts = {name: "1" if text is None else text for name, text in written.items()}
     formulas = {"occupancy": first} | {k: parse_one_sided(v, k) for k, v in texts.items()}
     table, notes = without_totals(as_table(data, missing=missing))
-    names = parts.names(formulas.values())
-    read = visits.read(table, design.title(first.response), names, site, season, species)
+    names, response = parts.names(formulas.values()), design.title(first.response)
+    table, said = wide.from_strings(table, response)
+    read = visits.read(table, response, names, site, season, species)
+    notes += said
     if read.season is None:
         if colonisation is not None or extinction is not None:
             raise ValueError("colonisation= and extinction= need several seasons: give season=.")

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from ecobayes.maths import Array
 from ecobayes.messages import Note, count, listing
-from ecobayes.models.detection import presence
+from ecobayes.models.detection import presence, unusual
 from ecobayes.models.detection.histories import NEVER
 from ecobayes.models.occupancy import states
 from ecobayes.models.occupancy.records import Records
@@ -24,7 +24,7 @@ def before_fitting(model: Records) -> list[Note]:
     product = "Only their product is known, and how it is split rests on the priors and formulas."
     if visits.max() < 2:
         detail = f"{CANNOT_TELL}: no site was visited twice in a season. {product}"
-    elif repeats < FEW_REPEATS:
+    elif repeats < FEW_REPEATS and not model.stops_when_seen:
         sites = f"only {count(repeats, 'site')}" if repeats else "no site"
         detail = f"{CANNOT_TELL}: {sites} had a second detection in a season. {product}"
     elif model.detections.any(axis=2).all() and not model.is_dynamic:
@@ -62,6 +62,43 @@ def low_detection(model: Records, drawn: states.States) -> list[Note]:
     return [Note("detection", False, detail)]
 
 
+def fit_to_seasons(model: Records, fit: Fit) -> list[Note]:
+    """Set each season's detections beside those of tables simulated from the fit."""
+    if not model.is_dynamic or model.visits_follow_detections:
+        return []
+    used, rng = model.histories.detection != NEVER, fit.rng()
+    visits = used.sum(axis=2)
+    surveyed = visits > 0
+    again = surveyed[:, 1:] & surveyed[:, :-1]
+
+    def statistics(seen: Array) -> Array:
+        detections = seen.sum(axis=-1)
+        found = detections > 0
+        share = unusual.share(found.sum(axis=-2), surveyed.sum(axis=0))
+        change = (np.diff(found.astype(np.int8)) * again).sum(axis=-2) / again.sum(axis=0).clip(1)
+        repeats = unusual.share((detections - found).sum(-2), (found * (visits - 1)).sum(-2))
+        return np.stack([share, np.insert(change, 0, 0, axis=-1), repeats], axis=-2)
+
+    chances = model.chances(model.some_draws(fit, VALUES // 2, 40, 400), rng)
+    simulated = np.vstack([statistics(presence.draw(*each, rng)) for each in chances])
+    observed = statistics(model.histories.seen)
+    if (place := unusual.most(observed, simulated)) is None:
+        return [Note("seasons", True, "The model accounts for the detections of every season.")]
+    what, unit = (
+        ("the share of sites with a detection was", "%"),
+        ("the share of sites with a detection changed by", " points"),
+        ("the share of further visits that repeated a detection was", "%"),
+    )[place[0]]
+    detail = (
+        f"The seasons differ more than the formulas allow: in {model.labels['season'][place[1]]}, "
+        f"{what} {100 * observed[place]:.0f}{unit}, and the model expects "
+        f"{100 * simulated.mean(axis=0)[place]:.0f}{unit}. Do not report occupancy by season, or "
+        "its trend, from this fit. Add (1 | season) to each of colonisation=, extinction= and "
+        "detection=."
+    )
+    return [Note("seasons", False, detail)]
+
+
 def fit_to_histories(model: Records, fit: Fit) -> list[Note]:
     """MacKenzie and Bailey's (2004) chi-square, for the data and for tables simulated from the fit.
 
@@ -73,6 +110,9 @@ def fit_to_histories(model: Records, fit: Fit) -> list[Note]:
     used = histories.detection != NEVER
     if used.sum(axis=2).max() < 2:
         return []
+    if model.visits_follow_detections:
+        detail = "Which visits were made depends on what was seen, so the fit is not tested."
+        return [Note("fit", True, detail)]
     visits = used.shape[2]
     starts = np.unique(np.arange(MOST_PERIODS) * visits // MOST_PERIODS)
     kinds = 2 ** len(starts)
@@ -108,6 +148,7 @@ def fit_to_histories(model: Records, fit: Fit) -> list[Note]:
     detail = (
         f"The model does not fit the detection histories {test}. Detection may differ among sites "
         "or visits in ways that its formula leaves out, which understates occupancy and its "
-        "uncertainty. Try more terms in detection=, such as visit or (1 | site)."
+        "uncertainty. Try more terms in detection=, such as visit or (1 | site)"
+        f"{', or (1 | season)' * model.is_dynamic}."
     )
     return [Note("fit", False, detail)]

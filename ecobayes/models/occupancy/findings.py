@@ -1,13 +1,21 @@
 """An occupancy model and its findings, in plain words."""
 
+from collections.abc import Iterable
+
 import numpy as np
+import pandas as pd
 
 from ecobayes.maths import Array
-from ecobayes.messages import count
+from ecobayes.messages import Note, count
 from ecobayes.models.occupancy import states, tables
 from ecobayes.models.occupancy.checks import CANNOT_TELL
 from ecobayes.models.occupancy.records import Records
 from ecobayes.results.printing import estimate
+
+GRAVE = {
+    "identifiability": f"{CANNOT_TELL}, so do not report either by itself: see Take care.",
+    "seasons": "The model does not fit the seasons, so those below mislead: see Take care.",
+}
 
 
 def title(model: Records) -> str:
@@ -32,12 +40,11 @@ def _percent(draws: Array) -> str:
     return f"{middle:.{digits}f}% (95% interval {lower:.{digits}f}% to {upper:.{digits}f}%)"
 
 
-def findings(model: Records, drawn: states.States) -> list[str]:
-    warnings = [
-        f"{CANNOT_TELL}, so do not report either by itself: see Take care."
-        for note in model.notes
-        if note.check == "identifiability"
-    ]
+def findings(model: Records, drawn: states.States, notes: Iterable[Note]) -> list[str]:
+    """`notes` may hold doubts so grave that they come first."""
+    warnings = [GRAVE[note.check] for note in notes if not note.ok and note.check in GRAVE]
+    if model.is_dynamic and (steady := _steady(model)):
+        warnings.append(f"This model takes {', '.join(steady)} to be the same in every season.")
     if model.is_community:
         return warnings + _community(model, drawn)
     return [
@@ -45,6 +52,16 @@ def findings(model: Records, drawn: states.States) -> list[str]:
         *(_seasons if model.is_dynamic else _one)(model, drawn),
         _detection(model, drawn),
     ]
+
+
+def _steady(model: Records) -> list[str]:
+    """The parts whose formulas read nothing that changes at a site."""
+    steady = []
+    for part in ["colonisation", "extinction"] * (model.shape[2] > 2) + ["detection"]:
+        per_unit = model.data["seen"][0].size if part == "detection" else model.shape[2]
+        kinds = pd.Series(model.distinct[part][1]).groupby(model.places(part) // per_unit)
+        steady += [part] * bool((kinds.nunique() == 1).all())
+    return steady
 
 
 def _one(model: Records, drawn: states.States) -> list[str]:
@@ -62,7 +79,7 @@ def _detection(model: Records, drawn: states.States) -> str:
     usual = model.visits[model.visits > 0].mean()
     return (
         f"Where it is present, a visit detects it with probability {estimate(drawn.detection)}. To "
-        f"be 95% sure of detecting it, and so to call a site empty, takes {count(middle, 'visit')} "
+        f"detect it at 95% of such sites, and so to call one empty, takes {count(middle, 'visit')} "
         f"(95% interval {lower:,.0f} to {upper:,.0f}). A site had {usual:.1f}"
         f"{' in a season' * model.is_dynamic}, on average."
     )
@@ -102,6 +119,7 @@ def _community(model: Records, drawn: states.States) -> list[str]:
         f"The share of sites occupied runs from {_percent(share[:, least])} for {names[least]} to "
         f"{_percent(share[:, most])} for {names[most]}. The chance that a visit detects a species "
         f"that is present runs from {detection[hard]:.2f} for {names[hard]} to "
-        f"{detection[easy]:.2f} for {names[easy]}. summary('species') has them all; the effects "
-        "below are the community's means.",
+        f"{detection[easy]:.2f} for {names[easy]}. summary('species') has them all.",
+        "The effects below are the community's means, and may hide species that respond in "
+        "opposite ways. summary('coefficients') has each species' own.",
     ]

@@ -41,10 +41,12 @@ class Occupancy(Records, Described, kind="occupancy"):
         graph.build(self)
 
     def findings(self, fit: Fit) -> list[str]:
-        return findings.findings(self, states.draw(self, fit)) + super().findings(fit)
+        doubts = [*self.notes, *checks.fit_to_seasons(self, fit)]
+        return findings.findings(self, states.draw(self, fit), doubts) + super().findings(fit)
 
     def checks(self, fit: Fit) -> list[Note]:
         low = checks.low_detection(self, states.draw(self, fit, few=True))
+        low += checks.fit_to_seasons(self, fit)
         return low + checks.fit_to_histories(self, fit) + super().checks(fit)
 
     def effort(self) -> Effort:
@@ -80,7 +82,7 @@ class Occupancy(Records, Described, kind="occupancy"):
     def particular_plots(self) -> Mapping[str, Callable[..., Any]]:
         from ecobayes.models.occupancy import plots
 
-        made: list[Callable[..., Any]] = [plots.species, plots.richness]
+        made: list[Callable[..., Any]] = [plots.species, plots.richness, plots.detection]
         if not self.is_community:
             made = [
                 plots.seasons if self.is_dynamic else plots.occupancy,

@@ -74,16 +74,17 @@ def seasons(model: Records, fit: Fit, species: Any = None, ax: Axes | None = Non
     return figure
 
 
-def _ranked(table: pd.DataFrame, key: str, seen: str, label: str, ax: Axes | None) -> Figure:
+def _ranked(table: pd.DataFrame, key: str, seen: str | None, label: str, ax: Axes | None) -> Figure:
     rows = min(len(table), drawing.MOST_LABELS)
     height = 4.5 if len(table) > rows else max(3.5, 1.4 + 0.18 * rows)
     figure, (ax,) = drawing.panels(ax=ax, size=(6.5, height))
     drawing.ranked(ax, table, table[key], key.capitalize())
-    ordered = table[seen].iloc[np.argsort(table["mean"].to_numpy(), kind="stable")]
-    places = np.arange(rows) if len(table) == rows else np.arange(len(table), 0, -1)
-    ax.plot(ordered, places, "x", color=drawing.DATA, markersize=4, label="Seen")
+    if seen is not None:
+        ordered = table[seen].iloc[np.argsort(table["mean"].to_numpy(), kind="stable")]
+        places = np.arange(rows) if len(table) == rows else np.arange(len(table), 0, -1)
+        ax.plot(ordered, places, "x", color=drawing.DATA, markersize=4, label="Seen")
+        ax.legend(loc="lower right")
     ax.set_xlabel(f"{label}, with 95% interval")
-    ax.legend(loc="lower right")
     _title(ax, table.drop(columns=key))
     return figure
 
@@ -105,12 +106,16 @@ def sites(model: Records, fit: Fit, season: Any = None, ax: Axes | None = None) 
 
 
 def detection(model: Records, fit: Fit, ax: Axes | None = None) -> Figure:
-    """The chance of at least one detection at an occupied site, by the number of visits."""
+    """The chance of at least one detection at an occupied site, by the number of visits; or, in
+    a community, at one visit for each species."""
+    if model.is_community:
+        table = tables.detection(model, fit, 0.95)
+        return _ranked(table, "species", None, "Chance of a detection at a visit", ax)
     drawn = states.draw(model, fit)
     most = np.clip(1.2 * np.quantile(drawn.visits_needed, 0.975), 5, MOST_VISITS_DRAWN)
-    visits = np.arange(1, int(most) + 1)
+    visits = np.unique(np.linspace(1, int(most), 40).round())
     figure, (ax,) = drawing.panels(ax=ax)
-    table = intervals(1 - (1 - drawn.detection) ** visits, 0.95)
+    table = intervals(1 - np.hstack([drawn.missed(n)[0] for n in visits]), 0.95)
     drawing.band(ax, visits, table, marker="o" * (len(visits) < 30), markersize=4)
     ax.axhline(states.SURE, color=drawing.DATA, linewidth=0.8, linestyle=":")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))

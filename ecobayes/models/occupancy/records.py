@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ecobayes.maths import Array
+from ecobayes.models.detection import parts
 from ecobayes.models.detection.histories import NEVER, Histories, opposite
 from ecobayes.models.detection.records import NOT_MADE, DetectionModel
 from ecobayes.models.occupancy import community
@@ -60,6 +61,30 @@ class Records(DetectionModel):
     @cached_property
     def detections(self) -> Array:
         return (self.data["seen"].values == 1).sum(axis=2).reshape(self.shape)
+
+    @cached_property
+    def _next_visits(self) -> tuple[Array, Array]:
+        """For each visit but the last: whether it was the first to detect, and another followed."""
+        seen = self.data["seen"].values
+        made, first = seen != NOT_MADE, (seen == 1).cumsum(axis=2) - (seen == 1) == 0
+        followed = np.maximum.accumulate(made[..., :0:-1], axis=2)[..., ::-1]
+        asked = (made & first)[..., :-1]
+        return (seen[..., :-1] == 1)[asked], followed[asked]
+
+    @property
+    def stops_when_seen(self) -> bool:
+        """Whether this is a removal design."""
+        detected, followed = self._next_visits
+        return self.visits_follow_detections and bool(followed[detected].mean() < 0.5)
+
+    @property
+    def visits_follow_detections(self) -> bool:
+        """Whether a first detection made another visit much more or less likely."""
+        detected, followed = self._next_visits
+        if detected.all() or not detected.any():
+            return False
+        gap = abs(followed[detected].mean() - followed[~detected].mean())
+        return bool(gap > 0.3) and parts.differ(followed, detected)
 
     @cached_property
     def histories(self) -> Histories:

@@ -1,6 +1,8 @@
 """Which sites were occupied: drawn after the fit, given each site's history."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from ecobayes.results import summaries
 from ecobayes.results.fit import Fit
 
 VALUES, LEAST_DRAWS = 6_000_000, 500
-SURE = 0.95
+SURE, MOST_STEPS = 0.95, 30
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class States:
     occupied: Array
     chance: Array  # given the site's history
     expected: Array  # from its covariates and groups alone
+    hazard: Array  # n visits like its own all miss the species with probability exp(-n hazard)
     # By species and step between seasons, averaged over the sites that could change.
     colonisation: Array
     extinction: Array
@@ -30,10 +33,31 @@ class States:
     detection: Array  # at a visit, averaged over the visits to occupied sites
     found: Array  # the chance of a detection at any of a season's visits to an occupied site
 
-    @property
+    @cached_property
+    def _by_species(self) -> tuple[Array, Array]:
+        """(sample, species, site and season): the hazards, and weights for the occupied sites."""
+        hazard, weights = (
+            np.moveaxis(each, 2, 1).reshape(*self.found.shape, -1)
+            for each in (self.hazard, (self.chance + 1e-12) * (self.hazard > 0))
+        )
+        return hazard, weights / weights.sum(axis=-1, keepdims=True).clip(1e-30)
+
+    def missed(self, visits: Any) -> tuple[Array, Array]:
+        """The share of occupied sites that so many visits miss, and how fast that falls."""
+        hazard, weights = self._by_species
+        left = weights * np.exp(-hazard * np.asarray(visits, np.float32)[..., None])
+        return left.sum(axis=-1), (left * hazard).sum(axis=-1)
+
+    @cached_property
     def visits_needed(self) -> Array:
-        """To detect a species that is there with probability SURE."""
-        return np.log1p(-SURE) / np.log1p(-self.detection.clip(1e-9, SURE))
+        """To detect the species at a share SURE of its sites, easy and hard alike."""
+        visits = np.zeros(self.found.shape)
+        for _ in range(MOST_STEPS):  # Newton's method, which never overshoots here
+            share, fall = (each.clip(1e-30) for each in self.missed(visits))
+            visits += (step := np.log(share / (1 - SURE)).clip(0) * share / fall)
+            if (step <= 0.002 * visits).all():
+                break
+        return visits.clip(1)
 
 
 def draw(model: Records, fit: Fit, few: bool = False) -> States:
@@ -44,21 +68,25 @@ def draw(model: Records, fit: Fit, few: bool = False) -> States:
     proved = np.where(seen & (histories.detection == NEVER), ALWAYS, histories.detection)
     used = np.asfortranarray(histories.detection != NEVER)
     visits = used.sum(axis=2).reshape(model.shape)
-    blocks = []
+    blocks, planned = [], visits
+    if model.stops_when_seen:
+        planned = np.maximum(visits, np.median(visits[(model.detections == 0) & (visits > 0)]))
     lookup = summaries.lookup(fit, 50) if few else model.some_draws(fit, VALUES, LEAST_DRAWS)
     for entry, stay, p in model.chances(lookup, rng, replace(histories, detection=proved)):
         chance, occupied = presence.given_history(seen, entry, stay, p, rng)
         p *= used
         by_unit = [occupied, chance, presence.expected(entry, stay), entry, 1 - stay]
-        by_unit += [p.sum(axis=-1), 1 - (1 - p).prod(axis=-1)]
-        occupied, chance, expected, gamma, epsilon, summed, found = (
+        by_unit += [p.sum(axis=-1), -np.log1p(-p).sum(axis=-1)]
+        occupied, chance, expected, gamma, epsilon, summed, hazard = (
             array.reshape(-1, *model.shape) for array in by_unit
         )
-        before = chance[..., :-1]
+        before, hazard = chance[..., :-1], hazard / visits.clip(1)
+        found = -np.expm1(-hazard * planned)
         blocks.append((
             occupied,
             chance.astype(np.float32),
             expected.astype(np.float32),
+            hazard.astype(np.float32),
             _mean(gamma[..., 1:], 1 - before, 1),
             _mean(epsilon[..., 1:], before, 1),
             _mean(summed / visits.clip(1), chance * visits, (1, 3)),

@@ -36,7 +36,9 @@ def sites(model: Records, fit: Fit, prob: float) -> pd.DataFrame:
     """The probability that each site was occupied, given its visits; and `expected`, without."""
     drawn = states.draw(model, fit)
     counts = {"visits": model.visits, "detections": model.detections}
-    return _table(model, list(model.labels), counts, drawn.chance, prob, expected=drawn.expected)
+    table = _table(model, list(model.labels), counts, drawn.chance, prob, expected=drawn.expected)
+    hazard = pd.Series(np.median(drawn.hazard, axis=0).ravel(), dtype=float)
+    return table.assign(visits_needed=(-np.log1p(-states.SURE) / hazard[hazard > 0]).clip(1))
 
 
 def _seen(model: Records) -> dict[str, Array]:

@@ -9,15 +9,18 @@ import pandas as pd
 
 from ecobayes.formula.expressions import CONSTANTS
 from ecobayes.messages import DataError, Note, count, listing, within_limit
-from ecobayes.models.detection import numbered
+from ecobayes.models.detection import calendar, numbered
 from ecobayes.models.occupancy import wide
 from ecobayes.tables import dates, values
 from ecobayes.tables.columns import has, matching, named_column, named_columns, optional_column
 
 PLACES = "site|plot|station|point|transect|square|quadrat|camera|location|pond|route|cell|unit"
 SITE = ("site(id|name|code|no|number)?", f"({PLACES})(id|name|code|no|number)?", "id")
-SPECIES = ("(species|spp?|taxon|scientificname|commonname)(id|name|code)?",)
-SEASON = ("season|year|yr",)
+SPECIES = (
+    ".*(species|taxon|taxa).*|(spp?|spec|aou|alpha)(id|name|code)?|(common|scientific|latin)name",
+)
+SEASON = (r"(?!.*day|.*years|.*since)(.*(season|year).*|yr.*|.*yr)",)
+DATE = (".*date.*|timestamp",)
 VISIT = ("(visit|survey|occasion|replicate|rep|round)(id|no|num|number)?",)
 MOST_VISITS = 1_000_000
 
@@ -54,11 +57,12 @@ def read(
     labels = {role: _labels(table[column], role) for role, column in keys.items()}
     said = dict(keys) | {"detections": numbered.span(listed) if listed else response}
     labels.setdefault("site", values.labels(table.index.to_series(name="site"), by_case=True))
-    for role, given, patterns in (("season", season, SEASON), ("species", species, SPECIES)):
-        if given is None:
-            _refuse_mixed(
-                table, labels["site"], role, patterns, [*keys.values(), *listed, response]
-            )
+    unused = table.drop(columns=[*keys.values(), *listed])
+    if season is None:
+        _refuse_mixed(unused, labels["site"], "season", SEASON)
+        _refuse_years(unused, labels["site"])
+    if species is None:
+        _refuse_mixed(unused, labels["site"], "species", SPECIES, [response])
     notes = []
     if columns:
         _refuse_repeats(labels)
@@ -151,15 +155,38 @@ def _labels(column: pd.Series, role: str) -> pd.Series:
 
 
 def _refuse_mixed(
-    table: pd.DataFrame, site: pd.Series, role: str, patterns: Sequence[str], taken: Sequence[str]
+    table: pd.DataFrame,
+    site: pd.Series,
+    role: str,
+    patterns: Sequence[str],
+    taken: Sequence[str] = (),
 ) -> None:
     """Refuse to take several seasons, or several species, for visits to one population."""
     for column in matching(table, patterns, taken):
+        if table[column].dtype.kind == "f" and (table[column] % 1 > 0).any():
+            continue  # a measurement, such as last year's rain
         if (mixed := table[column].groupby(site, observed=True).nunique() > 1).any():
             raise DataError(
                 f"Column {column!r} varies within {count(mixed.sum(), 'site')} (first: "
                 f"{mixed.idxmax()!r}). Pass {role}={column!r}, so that each has an occupancy of "
                 f"its own; or {role}=False to treat them all as one."
+            )
+
+
+def _refuse_years(table: pd.DataFrame, site: pd.Series) -> None:
+    """Refuse a site whose visits have an off-season between them."""
+    for column in matching(table, DATE):
+        try:
+            times = dates.dates(table[column])
+        except DataError:  # such as days of the year
+            continue
+        start, off_season = calendar.off_season(times)
+        mixed = calendar.field_year(times, start).groupby(site, observed=True).nunique() > 1
+        if mixed.any() and off_season >= calendar.LEAST_OFF_SEASON:
+            raise DataError(
+                f"Column {column!r} spans more than one year at {count(mixed.sum(), 'site')} "
+                f"(first: {mixed.idxmax()!r}). Add a column of years and name it in season=, so "
+                "that occupancy can change between them; or pass season=False to treat them as one."
             )
 
 

@@ -1,5 +1,6 @@
 """Turn a row for each site, with numbered columns, into a row for each visit."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,15 +8,44 @@ import numpy as np
 import pandas as pd
 
 from ecobayes.messages import DataError, Note, count, listing, whole_number
-from ecobayes.models.detection import numbered
+from ecobayes.models.detection import numbered, strings
 from ecobayes.models.detection.numbered import Number
-from ecobayes.tables.columns import has, named_column
+from ecobayes.models.detection.records import NOT_MADE
+from ecobayes.tables import values
+from ecobayes.tables.columns import has, matching, named_column
+
+
+def from_strings(table: pd.DataFrame, response: str) -> tuple[pd.DataFrame, list[Note]]:
+    """The table, with a response such as '0101' as numbered columns, and a row for each site."""
+    if not response or not has(table, response):
+        return table, []
+    column = table[named_column(table, response, "the detections")]
+    if not strings.are_histories(column):
+        return table, []
+    seen, notes = strings.read(column[known := values.text(column).notna()])
+    names = [f"{response}{i + 1}" for i in range(seen.shape[1])]
+    visits = pd.DataFrame(np.where(seen == NOT_MADE, np.nan, seen), column.index[known], names)
+    table = table.drop(columns=[column.name, *names], errors="ignore").assign(
+        **dict(visits.items())
+    )
+    for source in matching(table, ["freq(uency)?"])[:1]:
+        rows = np.arange(len(table)).repeat(values.counts(table[source]).fillna(1).astype(int))
+        if len(rows) != len(table):
+            table = table.iloc[rows].reset_index(drop=True)
+            notes.append(Note("counts", True, f"{source!r} counts the sites with each history."))
+    return table, notes
 
 
 def seasons(columns: Mapping[Number, str], season: Any) -> list[Any] | None:
     """Each column's season: from a number of seasons, their labels, or the columns' own numbers."""
     spelt = _from_numbers(list(columns))
     if season is None or season is True or isinstance(season, str):
+        if spelt is None and all(re.fullmatch(r"(19|20)\d\d", "".join(n)) for n in columns):
+            raise DataError(
+                f"Columns {numbered.span(list(columns.values()))} seem to be years, and occupancy "
+                "may change between years. It takes repeat visits within each, named like "
+                "det_2019_1 and det_2019_2. To treat the years as visits, pass season=False."
+            )
         return spelt
     if season is False:
         return None
@@ -105,8 +135,8 @@ def _match(
         return [listed[order.index(label)] for label in season], "one for each season"
     each = f", or for each of the {len(order)} seasons" if season else ""
     raise DataError(
-        f"{name!r} has {count(len(numbers), 'column')} ({listing(numbers.values())}), but needs one for "
-        f"each of the {len(visits)} visits{each}."
+        f"{name!r} has {count(len(numbers), 'column')} ({listing(numbers.values())}), but needs "
+        f"one for each of the {len(visits)} visits{each}."
     )
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ecobayes.maths import Array
 from ecobayes.messages import DataError, Note, count, listing, within_limit
-from ecobayes.models.detection import numbered
+from ecobayes.models.detection import numbered, strings
 from ecobayes.models.detection.records import NOT_MADE
 from ecobayes.tables import values
 from ecobayes.tables.columns import matching, named_column, optional_column
@@ -18,8 +18,6 @@ HISTORY = ("ch|eh|(capture|encounter)?histor(y|ies)",)
 COUNT = ("freq(uency)?", "counts?|n|nanimals")
 MOST_OCCASIONS = 100
 MOST_VALUES = 2_000_000  # animals times occasions
-EXACT_DIGITS = 15  # in a floating-point number, and in a spreadsheet
-AS_TEXT = "Read the column as text: pandas.read_csv(..., dtype={{{!r}: str}}), or colClasses= in R."
 
 
 @dataclass(frozen=True)
@@ -86,7 +84,8 @@ def read(
             else matching(table, HISTORY)[0]
         )
         table, notes = _with_history(table, source)
-        caught, padded = _strings(table[source])
+        caught, padded = strings.read(table[source])
+        limit(*caught.shape)
         labels, notes = list(range(1, caught.shape[1] + 1)), notes + padded
     kept, said = was_released(table, released)
     found = Captures(
@@ -105,44 +104,6 @@ def read(
 def _with_history(table: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[Note]]:
     complete, notes = values.complete_rows(values.text(table[source]).to_frame())
     return table.loc[complete.index], notes
-
-
-def _strings(column: pd.Series) -> tuple[Array, list[Note]]:
-    """Histories such as '0101', with '.' for an occasion on which nobody looked."""
-    advice = AS_TEXT.format(column.name)
-    if column.dtype.kind == "f":
-        inexact = (column >= 10.0**EXACT_DIGITS * 2) | (column % 1 > 0)
-        values.refuse(column, inexact, f"which has lost digits by being read as a number. {advice}")
-        column = column.astype("int64")
-    written = values.text(column).str.replace(r"[\s,;'\"]", "", regex=True)
-    values.refuse(
-        column,
-        written.str.fullmatch(r"[\d.]+[eE]\+?\d+"),
-        "which a spreadsheet has rounded. Go back to the source, and keep the column as text.",
-    )
-    values.refuse(
-        column,
-        ~written.str.fullmatch(r"[01.]+"),
-        "but a history is made of 1 for caught, 0 for not, and '.' for no survey. Write any other "
-        "capture as 1, and mark animals that were not released with released=.",
-    )
-    lengths, notes = written.str.len(), []
-    longest = int(lengths.max())
-    limit(len(column), longest)
-    if (short := lengths < longest).any():
-        if (written.str.match("[0.]") & (written != "0")).any():
-            usual = int(lengths.mode().iloc[0])
-            values.refuse(
-                column, lengths != usual, f"but the other histories have {usual} occasions."
-            )
-        written = written.str.zfill(longest)
-        detail = (
-            f"{column.name!r} was read as numbers, so the leading zeros of "
-            f"{count(short.sum(), 'row')} were put back, to make {longest} occasions."
-        )
-        notes.append(Note("histories", True, detail))
-    characters = np.frombuffer("".join(written).encode(), "S1").reshape(len(written), -1)
-    return np.where(characters == b".", NOT_MADE, characters == b"1").astype(np.int8), notes
 
 
 def was_released(table: pd.DataFrame, given: Any) -> tuple[Array, dict[str, str]]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ecobayes.maths import Array
 from ecobayes.messages import Note
-from ecobayes.models.detection import presence
+from ecobayes.models.detection import presence, unusual
 from ecobayes.models.detection.histories import NEVER
 from ecobayes.models.survival.records import Records
 from ecobayes.results.fit import Fit
@@ -65,12 +65,44 @@ def _statistics(model: Records, caught: Array) -> Array:
     return np.array([transients, _association(later & both, caught[..., :-1], caught[..., 1:])])
 
 
+def _by_occasion(model: Records, caught: Array) -> Array:
+    """(..., 2, occasion): the share caught of the animals known to be alive, which recapture sets;
+    and the share ever seen again of those released on the occasion before, which survival does."""
+    looked = (model.histories.detection[..., 0] != NEVER)[:, model.surveys][:, 1:]
+    caught, marked = caught[..., model.surveys], model.marking.cumsum(axis=1)[:, model.surveys] > 0
+    again = np.maximum.accumulate(caught[..., :0:-1], axis=-1)[..., ::-1]
+    alive, released = np.zeros_like(again), caught[..., :-1] & looked
+    alive[..., :-1] = again[..., 1:] & (marked[:, :-1] & looked)[:, :-1]
+    pairs = ((alive & caught[..., 1:], alive), (released & again, released))
+    return np.stack([unusual.share(k.sum(axis=-2), n.sum(axis=-2)) for k, n in pairs], axis=-2)
+
+
+def _occasions(model: Records, simulated: Array) -> Note:
+    observed = _by_occasion(model, model.caught)
+    if (place := unusual.most(observed, simulated)) is None:
+        return Note("occasions", True, "The model accounts for the recaptures of every occasion.")
+    start, end = (model.spec["labels"][i] for i in model.surveys[place[1] : place[1] + 2])
+    what = (
+        f"of the animals known to be alive at {end} were caught then",
+        f"of the animals released at {start} were seen again",
+    )[place[0]]
+    detail = (
+        f"The occasions differ more than the formulas allow: {observed[place]:.0%} {what}, and the "
+        f"model expects {simulated.mean(axis=0)[place]:.0%}. A change in recapture that is left "
+        "out passes for one in survival. Add (1 | time) to detection= and to the main formula."
+    )
+    return Note("occasions", False, detail)
+
+
 def assumptions(model: Records, fit: Fit) -> list[Note]:
     """Each statistic is set beside its values in histories simulated from the fit, so whatever the
     formulas already allow for raises no alarm."""
-    rng, lookup = fit.rng(), model.some_draws(fit, VALUES, 20, 400)
+    rng, lookup = fit.rng(), model.some_draws(fit, VALUES, 30, 400)
     blocks = (presence.draw(*chances, rng)[..., 0] for chances in model.chances(lookup, rng))
-    simulated = np.hstack([_statistics(model, caught) for caught in blocks])
+    tests, shares = zip(
+        *((_statistics(model, c), _by_occasion(model, c)) for c in blocks), strict=True
+    )
+    simulated = np.hstack(tests)
     spread = simulated.std(axis=1)
     transients, trap = (_statistics(model, model.caught) - simulated.mean(axis=1)) / spread.clip(1)
     notes = {
@@ -98,4 +130,4 @@ def assumptions(model: Records, fit: Fit) -> list[Note]:
         )
         advice = " Try covariates of the animal, or (1 | animal), in detection=." * int(trap > 0)
         found["trap response"] = Note("trap response", False, detail + advice)
-    return list(found.values())
+    return [_occasions(model, np.vstack(shares)), *found.values()]

@@ -149,7 +149,7 @@ def covariates(
             of_animals.append(name)
     if "age" in of_animals and "since_marking" not in names:
         detail = (
-            "'age' is the table's given column, so each animal keeps that age for life. For age that "
+            "'age' is the table's own column, so each animal keeps that age for life. For age that "
             "advances, use since_marking, as in I(age == 'juvenile' & since_marking == 0)."
         )
         notes.append(Note("age", False, detail))
@@ -178,8 +178,8 @@ def _matched(laid: Grid, part: str, given: Sequence[Any], name: str) -> Array:
         places = np.minimum(np.arange(len(surveyed)) - later, len(given) - 1)
     else:
         raise DataError(
-            f"{name!r} has {count(len(given), 'value')}, but needs one for each of the {len(labels)} "
-            f"occasions ({listing(labels)}), or for each interval between them."
+            f"{name!r} has {count(len(given), 'value')}, but needs one for each of the "
+            f"{len(labels)} occasions ({listing(labels)}), or for each interval between them."
         )
     return pd.Series(places).where(places >= 0).ffill().fillna(0).to_numpy(int)
 

@@ -11,12 +11,13 @@ from ecobayes.models.detection import calendar, numbered
 from ecobayes.models.survival import captures
 from ecobayes.models.survival.captures import Captures
 from ecobayes.tables import dates, values
-from ecobayes.tables.columns import has, named_column, required_column
+from ecobayes.tables.columns import has, matching, named_column, required_column
 
 ANIMAL = ("(animal|individual|ring|band|tag|pit|pittag|mark|bird)(id|no|number|code)?", "id")
 TIME = ("(capture)?date|datetime|timestamp", "year|occasion|session|time")
+CAUGHT = ("caught|captured?|seen|detected|detection|observed|present|encounter(ed)?",)
 DAYS = {"year": 365.25, "month": 365.25 / 12, "week": 7.0, "day": 1.0}
-LEAST_OFF_SEASON = 120  # days, for a year's captures to count as one occasion
+NUMBER_THEM = "Use dates; or number the occasions 1, 2, 3, and give intervals=."
 LONGEST_PAUSE = 2  # days without a capture, within one trapping session
 
 
@@ -34,6 +35,7 @@ def read(
     columns["time"] = required_column(table, "time", time, TIME, taken=[columns["animal"]])
     when = _when(table[columns["time"]], occasion)
     read = {columns["animal"]: values.labels(table[columns["animal"]]), columns["time"]: when}
+    response = response or _flag(table, names)
     if response:
         columns["captures"] = source = named_column(table, response, "the captures")
         read[source] = numbered.detections(table[source])
@@ -47,6 +49,12 @@ def read(
     held = rows[columns["captures"]].to_numpy() == 1 if response else np.ones(len(rows), bool)
     caught = np.zeros((len(rings), len(times)), np.int8)
     caught[code[held], at[held]] = 1
+
+    if not response and caught.shape[1] > 2 and (np.diff(caught) >= 0).all():
+        raise DataError(
+            "Every animal has a row on every occasion from its first, so these rows are not all "
+            "captures. Name the column of 0 and 1 in the formula, as in 'caught ~ 1'."
+        )
 
     freed, named = captures.was_released(table, released)
     last = pd.Series(at * held).groupby(code).transform("max").to_numpy()
@@ -90,6 +98,12 @@ def read(
     )
 
 
+def _flag(table: pd.DataFrame, names: Sequence[str]) -> str:
+    """A column that says which rows are captures, in a table with a row for every occasion."""
+    flags = [c for c in matching(table, CAUGHT) if not any(has(table[[c]], name) for name in names)]
+    return next((column for column in flags if table[column].nunique() == 2), "")
+
+
 def _first(column: pd.Series, groups: np.ndarray, order: Any = slice(None)) -> pd.Series:
     """Each group's first value that is not missing."""
     found = column.iloc[order].groupby(groups[order]).first()
@@ -102,7 +116,8 @@ def _when(column: pd.Series, occasion: str | None) -> pd.Series:
     if dates.is_seasons(column):
         return dates.read_years(column)
     years = values.is_numeric(column) and values.numbers(column).dropna().between(1800, 2200).all()
-    if not years and dates.is_dates(column):
+    months = values.text(column).dropna().str.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])(\.0)?").all()
+    if not years and not months and dates.is_dates(column):
         return dates.dates(column).dt.normalize()
     if occasion is not None:
         raise ValueError(f"occasion= pools dates, and column {column.name!r} holds none.")
@@ -114,17 +129,31 @@ def _when(column: pd.Series, occasion: str | None) -> pd.Series:
     return values.numbers(column)
 
 
+def _numbered(when: pd.Series) -> tuple[pd.Series, list[Any], str, list[Note]]:
+    labels, (year, month) = list(map(values.label, when.unique())), divmod(when, 100)
+    if year.between(1800, 2200).all() and month.isin(range(1, 13)).all():
+        months = 12 * year + month
+        unit = "year" if np.median(np.diff(months.unique())) > 3 else "month"
+        note = Note("occasions", True, f"{when.name!r} is read as a year and a month.")
+        return months / (12 if unit == "year" else 1), labels, unit, [note]
+    if when.between(1800, 2200).all():
+        return when, labels, "year", []
+    coded = when.astype("str").str.match(r"(19|20)\d{3}")
+    cause = "which seems to be a year run together with a number, and is no measure of time. "
+    values.refuse(when, coded & coded.all(), cause + NUMBER_THEM)
+    return when, labels, "unit of time", []
+
+
 def _occasions(when: pd.Series, asked: str | None) -> tuple[pd.Series, list[Any], str, list[Note]]:
     """The time of each capture's occasion; the occasions' labels; the unit of time; and notes."""
     if not pd.api.types.is_datetime64_any_dtype(when):
-        unit = "year" if when.between(1800, 2200).all() else "unit of time"
-        return when, list(map(values.label, when.unique())), unit, []
+        return _numbered(when)
     start, off_season = calendar.off_season(when)
     days, years = (when - when.min()).dt.days, calendar.field_year(when, start)
     session = (days.diff() > LONGEST_PAUSE + 1).cumsum()
     lengths = days.groupby(session).agg(np.ptp) + 1
     in_sessions = 3 <= len(lengths) <= captures.MOST_OCCASIONS and lengths.max() <= 14
-    yearly = years.nunique() >= 3 and (off_season >= LEAST_OFF_SEASON or not in_sessions)
+    yearly = years.nunique() >= 3 and (off_season >= calendar.LEAST_OFF_SEASON or not in_sessions)
     if asked is None and not yearly and in_sessions:
         middle = days.groupby(session).transform(lambda run: (run.min() + run.max()) / 2)
         usual = np.median(np.diff(middle.unique()))
@@ -142,7 +171,7 @@ def _occasions(when: pd.Series, asked: str | None) -> tuple[pd.Series, list[Any]
             "with occasion='month' or 'week', or give time= a column that numbers the occasions."
         )
     if unit == "year":
-        short = off_season >= LEAST_OFF_SEASON
+        short = off_season >= calendar.LEAST_OFF_SEASON
         detail = f"The captures of each year, from {dates.calendar_day(start)}, are one occasion."
         if not short:
             detail += (

@@ -41,7 +41,9 @@ class Survival(Records, Described, kind="survival"):
         graph.build(self)
 
     def findings(self, fit: Fit) -> list[str]:
-        return findings.findings(self, fit) + super().findings(fit)
+        doubt = "The model does not fit the occasions, so survival may be biased: see Take care."
+        doubts = [doubt] * (not checks.assumptions(self, fit)[0].ok)
+        return doubts + findings.findings(self, fit) + super().findings(fit)
 
     def checks(self, fit: Fit) -> list[Note]:
         return checks.assumptions(self, fit) + super().checks(fit)

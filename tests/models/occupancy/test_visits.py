@@ -30,7 +30,7 @@ def said(model):
 
 
 @pytest.mark.parametrize(
-    "name", ["{}{}", "{}_{}", "{}.{}", "{} {}", "{}_v{}", "{}_visit{}", "{}0{}", "{}202{}"]
+    "name", ["{}{}", "{}_{}", "{}.{}", "{} {}", "{}_v{}", "{}_visit{}", "{}0{}"]
 )
 def test_numbered_columns_are_visits(name):
     model = build(wide(long(), name.format))
@@ -187,3 +187,32 @@ def test_too_much_is_refused_quickly():
     table = pd.DataFrame({"site": np.r_[np.arange(3000), np.zeros(3000)], "seen": [0, 1] * 3000})
     with pytest.raises(DataError, match="the limit is 4,000,000"):
         occupancy(table, "seen ~ 1")
+
+
+@pytest.mark.parametrize("name", ["SurveyYear", "year_id", "Sampling.Year", "AOU", "date"])
+def test_years_and_species_are_noticed_under_other_names(name):
+    table = long(seasons=2)
+    years = (2019 + 3 * table["season"]).astype(str)
+    column = years + "-05-1" + table["visit"].astype(str) if name == "date" else years
+    with pytest.raises(DataError, match=f"{name}.*=False"):
+        build(table.drop(columns="season").assign(**{name: column}))
+    assert build(long().assign(day_of_year=lambda t: 100 + t["visit"], date=140)).shape == (
+        30,
+        1,
+        1,
+    )
+
+
+def test_years_are_not_taken_for_visits():
+    with pytest.raises(DataError, match="seem to be years"):
+        build(wide(long(), "{}202{}".format))
+
+
+@pytest.mark.parametrize("kind", [str, int])
+def test_histories_as_strings(kind):
+    table = wide(long())
+    visits = table[["seen1", "seen2", "seen3"]].astype(int).astype(str)
+    strings = table.drop(columns=list(visits)).assign(seen=visits.sum(axis=1).astype(kind))
+    xr.testing.assert_equal(build(strings).data, build(table).data)
+    counted = occupancy(strings.groupby("seen").size().reset_index(name="freq"), "seen ~ 1")
+    assert (counted.visits.sum(), counted.detections.sum()) == (90, long()["seen"].sum())

@@ -175,3 +175,30 @@ def test_what_cannot_be_fitted_is_refused():
             survival(pd.DataFrame({"ch": histories}))
     with pytest.raises(DataError, match="the limit is 2,000,000"):
         survival(pd.DataFrame({"ch": ["101", "110"], "freq": [1e9, 5]}))
+
+
+def test_a_row_for_every_occasion_is_not_a_capture():
+    caught = matrix(birds())
+    animal, year = np.indices(caught.shape).reshape(2, -1)
+    table = pd.DataFrame({"ring": animal, "year": 2001 + year, "caught": caught.ravel()})
+    assert_same(survival(table), survival(birds()))
+    renamed = table.rename(columns={"caught": "y"})
+    assert_same(survival(renamed, "y ~ 1", time="year"), survival(birds()))
+    with pytest.raises(DataError, match="not all captures"):
+        survival(renamed)
+
+
+def test_sessions_coded_by_year_and_month():
+    table = log(birds(), lambda t, i: 201003 + 100 * (t // 2) + 6 * (t % 2))
+    assert_same(survival(table), survival(birds(), intervals=[0.5] * 5))
+    with pytest.raises(DataError, match="no measure of time"):
+        survival(
+            log(birds(), lambda t, i: 20101 + 10 * (t // 2) + t % 2).rename(
+                columns={"date": "session"}
+            )
+        )
+
+
+def test_many_levels_do_not_widen_the_priors():
+    priors = survival(birds(), "~ sex * time").priors
+    assert max(prior.arguments[1] for prior in priors.values()) <= 2
