@@ -93,8 +93,7 @@ def _strays(model: Records, fit: Fit) -> list[Note]:
         draws.second_stage(fit, date)[:, whole.index].mean(axis=0)
         for date in ("departure", "arrival")
     )
-    duration = herd.duration_given(departure)
-    mean, sd = cube_root_normal(duration, herd.residual_sd / duration)
+    mean, sd = cube_root_normal(*herd.duration_given(departure))
     scores = np.array([
         (departure - herd.departure) / herd.departure_sd,
         (np.cbrt(arrival - departure) - mean) / sd,

@@ -59,5 +59,5 @@ def lookup(fit: Mapping[str, Any]) -> Lookup:
 def with_covariates(shifted: Timing, at_means: Timing, mean_duration: Array) -> Timing:
     """Covariates then multiplied a duration, by so many days at the overall mean."""
     times = np.exp((shifted.duration - at_means.duration) / mean_duration[:, None])
-    duration, residual_sd = times * at_means.duration, times * at_means.residual_sd
-    return shifted._replace(duration=duration, residual_sd=residual_sd)
+    duration = times * at_means.duration
+    return shifted._replace(duration=duration, usual_duration=duration)

@@ -53,7 +53,7 @@ def _observe_dates(model: Records, timing: Timing) -> None:
         *timing,
         logp=partial(_logp, model.normals, seen),
         random=_draw,
-        signature="(),(),(),(),()->(2)",
+        signature="(),(),(),(),(),()->(2)",
         observed=seen,
         dims=("track", "date"),
     )

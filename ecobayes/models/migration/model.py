@@ -23,7 +23,7 @@ from ecobayes.models.migration import (
 )
 from ecobayes.models.migration.draws import OTHERS, SHOWN
 from ecobayes.models.migration.records import Records
-from ecobayes.models.migration.timing import DATES, QUANTITIES
+from ecobayes.models.migration.timing import DATES, PARTS, QUANTITIES
 from ecobayes.names import SAMPLE, stored
 from ecobayes.results import summaries
 from ecobayes.results.fit import Fit
@@ -87,8 +87,8 @@ class Migration(Records, kind="migration"):
             rough, track = self.rough.loc[season.tracks["group"]], season.tracks.index.to_numpy()
             logs, zero = np.log(rough[list(QUANTITIES[1:4])].to_numpy().T), np.zeros(len(track))
             every += season.predictors(season.rows())
-            units += [np.tile(track, 3), track, track, track]
-            start += [np.r_[rough["departure"], logs[0], zero], logs[1], logs[2], zero]
+            units += [np.tile(track, PARTS), track, track, track]
+            start += [np.r_[rough["departure"], zero, logs[0], zero], logs[1], logs[2], zero]
         for predictor, tracks in shares:
             every.append(predictor)
             units.append(len(self.tracks) + tracks.index.to_numpy())

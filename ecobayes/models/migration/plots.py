@@ -248,7 +248,7 @@ def animals(
         if not len(day):
             continue
         start, end = centres[track.Index]
-        start = _first_place(day, degrees) if np.isnan(start[0]) else start
+        start = _first_place(degrees) if np.isnan(start[0]) else start
         away = space.distance(start, degrees)
         drawing.points(panel, day, away, color=COLOURS[track.status], s=6, alpha=0.8)
         departure, arrival = (drawn[:, track.Index] for drawn in dates)
@@ -265,8 +265,8 @@ def animals(
     return figure
 
 
-def _first_place(day: Array, degrees: Array) -> Array:
-    return space.to_degrees(np.median(space.to_space(degrees[day < day[0] + 10]), axis=0))
+def _first_place(degrees: Array) -> Array:
+    return space.to_degrees(np.median(space.to_space(degrees[:3]), axis=0))
 
 
 def _bands(ax: Axes, departure: Array, arrival: Array) -> None:
@@ -307,7 +307,7 @@ def displacement(
             label[np.isin(date, eve + model.positions[track.Index][0])] = track.status
             _bands(panel, *(eve + drawn[:, track.Index].astype(float) for drawn in dates))
         worn = kept | ~kept.any()
-        away = space.distance(_first_place(date[worn], degrees[worn]), degrees)
+        away = space.distance(_first_place(degrees[worn]), degrees)
         # Days in a distant workshop would flatten the track, so they are drawn along the top.
         away = away.clip(0, 1.1 * away[worn].max())
         drawing.points(panel, date, away, color=[SHADES[each] for each in label], s=5, alpha=0.9)

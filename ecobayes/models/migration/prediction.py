@@ -80,7 +80,7 @@ def _intervals(
     timing = draws.timing(
         season, fit, Rows(labels, rows.covariates[first]), int(rng.integers(2**63))
     )
-    duration = timing.duration.clip(0)
+    duration = timing.duration_given(timing.departure)[0]
     means = dict(zip(DATES, (timing.departure, duration, timing.departure + duration), strict=True))
     dates = timing.draw(rng) if noise else means
     return np.hstack([summaries.intervals(dates[d], prob).drop(columns="median") for d in DATES])[

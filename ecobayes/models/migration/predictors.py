@@ -11,7 +11,7 @@ import pandas as pd
 from ecobayes.maths import Array, Tensor, maths
 from ecobayes.models.migration import timing
 from ecobayes.models.migration.records import Records, keys
-from ecobayes.models.migration.timing import DATES, LINKS, QUANTITIES, Timing
+from ecobayes.models.migration.timing import DATES, LINKS, PARTS, QUANTITIES, Timing
 from ecobayes.models.migration.tracks.status import MIGRANT, RESIDENT
 from ecobayes.models.migration.unpooled import Unpooled
 from ecobayes.priors import Prior
@@ -91,21 +91,23 @@ class Season:
     def predictors(self, rows: Rows) -> list[Predictor]:
         """As `Timing.of` takes them."""
         n = len(rows.keys)
-        departure, log_duration, added = np.eye(3).repeat(n, axis=1)
-        thrice = Rows(pd.concat([rows.keys] * 3), np.tile(rows.covariates, (3, 1)))
+        departure, late, log_duration, added = np.eye(PARTS).repeat(n, axis=1)
+        stacked = Rows(pd.concat([rows.keys] * PARTS), np.tile(rows.covariates, (PARTS, 1)))
         dates = [
-            self._mean("departure", thrice, departure),
-            self._mean("duration", thrice, log_duration),
+            self._mean("departure", stacked, departure),
+            self._mean("duration", stacked, log_duration),
         ]
         if self.covariates:
-            matrix = thrice.covariates[:, list(self.covariates.values())]
+            matrix = stacked.covariates[:, list(self.covariates.values())]
             for quantity, where in zip(SHIFTED, (departure, added), strict=True):
                 dates.append(Fixed(self.effect_names(quantity), matrix * where[:, None]))
         for level, labels in self.levels.items():
-            values = np.column_stack([departure, added if level == "animal" else log_duration])
-            grouping = _grouping(self.prefix, level, labels, thrice, SHIFTED, values)
+            values = np.column_stack(
+                [departure if level == "herd" else late, added if level == "animal" else log_duration]
+            )
+            grouping = _grouping(self.prefix, level, labels, stacked, SHIFTED, values)
             dates.append(replace(grouping, blocks=[0, int(self.model.spec["independent"])]))
-        found = [Predictor(dates, np.zeros(3 * n))]
+        found = [Predictor(dates, np.zeros(PARTS * n))]
         for quantity in QUANTITIES[2:]:
             terms = [self._mean(quantity, rows, np.ones(n))]
             terms += [
@@ -134,14 +136,16 @@ class Season:
         """(sample, row) draws."""
         return Timing.of([each.draws(lookup, rng)(slice(None)) for each in self.predictors(rows)])
 
-    def between_animals(self, lookup: Callable[[str], Tensor]) -> dict[str, Tensor]:
+    def between_animals(self, lookup: Callable[[str], Tensor], compensation: Tensor) -> dict[str, Tensor]:
         """The variance of each date that stays with an animal from year to year."""
         if "animal" not in self.levels:
             return dict.fromkeys(DATES, 0.0)
         leaving, taking = (lookup(f"{self.prefix}animal_sd:{q}")[..., None] for q in SHIFTED)
         link = lookup(f"{self.prefix}animal_cor[departure, duration]")[..., None]
-        arriving = leaving**2 + taking**2 + 2 * link * leaving * taking
-        return dict(zip(DATES, (leaving**2, taking**2, arriving), strict=True))
+        carried = {"duration": -compensation * leaving, "arrival": (1 - compensation) * leaving}
+        return {"departure": leaving**2 + 0 * compensation} | {
+            date: days**2 + taking**2 + 2 * link * days * taking for date, days in carried.items()
+        }
 
     def explained(self, lookup: Callable[[str], Tensor]) -> dict[str, Tensor]:
         """The variance of each date, within each herd-year, that is the covariates' doing."""
@@ -248,13 +252,12 @@ def reported(
     """Each herd-year's means and spreads among all its animals, and the effects on arrival."""
     parts, effects = [], {}
     for season, mean in zip(found, of_herd_years, strict=True):
-        duration = maths(*mean).maximum(mean.duration, timing.SHORTEST * mean.residual_sd)
+        duration, cv = mean.duration_given(mean.departure)
         part = {"departure": mean.departure, "duration": duration}
         part["arrival"] = mean.departure + duration
-        sources = timing.variances(mean), season.between_animals(lookup), season.explained(lookup)
+        sources = timing.variances(mean), season.between_animals(lookup, mean.compensation), season.explained(lookup)
         part |= {f"{date}_sd": sum(source[date] for source in sources) ** 0.5 for date in DATES}
-        parts.append(part | {"duration_cv": mean.residual_sd / duration})
-        parts[-1]["compensation"] = mean.compensation
+        parts.append(part | {"duration_cv": cv, "compensation": mean.compensation})
         for names in zip(*map(season.effect_names, DATES), strict=True):
             effects[names[2]] = lookup(names[0]) + lookup(names[1])
     m = maths(*of_herd_years[0])

@@ -33,12 +33,14 @@ def _of_dates(season: Season) -> dict[str, Prior]:
     departure, apart = rough["departure"].mean(), rough["departure"].std(ddof=0)
     logs = np.log(rough["duration"])
     duration = math.exp(logs.mean())
+    # A trip that is short beside the spread of departures has few days to make up.
+    room = min(1.0, duration / rough["departure_sd"].median())
     means = (
         Prior("normal", (float(round(departure)), float(round(30 + 2 * apart)))),
         _lognormal(duration, round(1 + logs.std(ddof=0), 1)),
         _lognormal(USUAL_SD, 0.9),
         _lognormal(USUAL_CV, 0.9),
-        Prior("normal", (0.25, 0.6)),
+        Prior("normal", (_two_digits(0.3 * room), _two_digits(0.6 * room))),
     )
     priors = dict(zip(map(season.mean_name, QUANTITIES), means, strict=True))
     scales = season.rows().covariates.std(axis=0)[list(season.covariates.values())]

@@ -161,12 +161,12 @@ def repeatabilities(model: Records, fit: Fit) -> dict[tuple[str | None, str], Ar
     found, lookup = {}, draws.lookup(model, fit)
     for season in predictors.dated(model):
         if "animal" in season.levels:
-            between = season.between_animals(lookup)
-            within = timing.variances(draws.timing(season, fit, season.herd_year_rows(), 0))
+            mean = draws.timing(season, fit, season.herd_year_rows(), 0)
+            parts = season.between_animals(lookup, mean.compensation), timing.variances(mean)
             sizes = season.tracks.groupby("group").size()
             for date in DATES:
-                typical = np.average(within[date], axis=1, weights=sizes)
-                share = between[date][:, 0] / (between[date][:, 0] + typical)
+                between, within = (np.average(part[date], 1, sizes) for part in parts)
+                share = between / (between + within)
                 found[model.spec["seasons"][season.code], date] = share
     return found
 

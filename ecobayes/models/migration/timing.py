@@ -15,7 +15,9 @@ QUANTITIES = ("departure", "duration", "departure_sd", "duration_cv", "compensat
 LINKS = dict(zip(QUANTITIES, ("identity", "log", "log", "log", "identity"), strict=True))
 DATES = ("departure", "duration", "arrival")
 PREDICTORS = 4  # for each season: see `Timing.of`
-SHORTEST, EASING = 0.4, 0.25  # of the SD of durations
+PARTS = 4  # of the first of those
+EASING = 0.2  # of the usual duration
+MOST_CV = 2  # beyond it, a gamma's cube root is not normal
 
 
 class Timing(NamedTuple):
@@ -24,42 +26,45 @@ class Timing(NamedTuple):
     departure: Tensor
     duration: Tensor
     departure_sd: Tensor
-    residual_sd: Tensor  # of duration, given departure
+    duration_cv: Tensor  # the SD of duration given departure, over `usual_duration`
     compensation: Tensor
+    usual_duration: Tensor  # before any days are added
 
     @classmethod
     def of(cls, etas: Sequence[Tensor]) -> Self:
         """From the predictors of one season after another.
 
-        A season's first holds departure, log duration and days added to that duration, end to
-        end, so that their effects can be correlated.
+        A season's first holds four parts end to end, so that their effects can be correlated:
+        departure, days late in this year or animal, log duration, and days added to duration.
         """
         m, seasons = maths(*etas), []
         for first in range(0, len(etas), PREDICTORS):
-            dates, log_sd, log_cv, compensation = etas[first : first + PREDICTORS]
-            n = log_sd.shape[-1]
-            departure, log_duration, added = (dates[..., i * n : (i + 1) * n] for i in range(3))
-            seasons.append((departure, log_duration, added, log_sd, log_cv, compensation))
-        departure, log_duration, added, log_sd, log_cv, compensation = (
+            dates, *others = etas[first : first + PREDICTORS]
+            n = others[0].shape[-1]
+            seasons.append([*(dates[..., i * n : (i + 1) * n] for i in range(PARTS)), *others])
+        departure, late, log_duration, added, log_sd, log_cv, compensation = (
             m.concatenate(parts, axis=-1) for parts in zip(*seasons, strict=True)
         )
-        duration, residual_sd = m.exp(log_duration) + added, m.exp(log_duration + log_cv)
-        return cls(departure, duration, m.exp(log_sd), residual_sd, compensation)
+        usual = m.exp(log_duration)
+        duration = usual + added - compensation * late
+        return cls(departure + late, duration, m.exp(log_sd), m.exp(log_cv), compensation, usual)
 
     def take(self, rows: Tensor) -> Self:
         return self._make(value[..., rows] for value in self)
 
-    def duration_given(self, departure: Tensor) -> Tensor:
-        """The mean, eased onto a floor where a straight line would run out of days."""
+    def duration_given(self, departure: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and CV. Both are eased where a straight line would run out of days."""
+        sqrt, usual = maths(*self).sqrt, self.usual_duration
         line = self.duration - self.compensation * (departure - self.departure)
-        floor, easing = SHORTEST * self.residual_sd, EASING * self.residual_sd
-        return (line + floor + maths(line).sqrt((line - floor) ** 2 + easing**2)) / 2
+        line = line / usual - EASING**2 / 4
+        mean = (line + sqrt(line**2 + EASING**2)) / 2
+        cv = self.duration_cv / sqrt(sqrt(mean**4 + (self.duration_cv / MOST_CV) ** 4))
+        return mean * usual, cv
 
     def draw(self, rng: np.random.Generator) -> dict[str, Array]:
         """The dates of one new animal for each value."""
         departure = rng.normal(self.departure, self.departure_sd)
-        mean = self.duration_given(departure)
-        duration = rng.normal(*cube_root_normal(mean, self.residual_sd / mean)).clip(0) ** 3
+        duration = rng.normal(*cube_root_normal(*self.duration_given(departure))).clip(0) ** 3
         return {"departure": departure, "duration": duration, "arrival": departure + duration}
 
 
@@ -72,7 +77,8 @@ def cube_root_normal(mean: Tensor, cv: Tensor) -> tuple[Tensor, Tensor]:
 
 def variances(timing: Timing) -> dict[str, Tensor]:
     """Of each date, among the years of one animal."""
-    leaving, residual = timing.departure_sd**2, timing.residual_sd**2
+    duration, cv = timing.duration_given(timing.departure)
+    leaving, residual = timing.departure_sd**2, (duration * cv) ** 2
     return {
         "departure": leaving,
         "duration": timing.compensation**2 * leaving + residual,

@@ -55,9 +55,9 @@ def length(vectors: Array) -> Array:
     return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
 
 
-def swapped(one: Array, other: Array) -> bool:
+def swapped(one: Array, other: Array, within: float = 0.6) -> bool:
     """Whether two moves, each a start and an end in space, go opposite ways between two places."""
-    return bool(length(one - other[::-1]).sum() < 0.6 * length(one - other).sum())
+    return bool(length(one - other[::-1]).sum() < within * length(one - other).sum())
 
 
 def distance(start: Array, end: Array) -> Array:

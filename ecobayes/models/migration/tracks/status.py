@@ -24,6 +24,7 @@ SLACK = 7  # days that a track may fall short of the window
 ROAMING = 60  # days away from its range, after which no animal is a resident
 FAR = 8  # times the distance from a range's centre that holds a fifth of the animal's days
 OPPOSED = "It went against the other migrants"
+SHARED = 0.25  # of the distance: the most that the centres in one range differ
 COVERAGE = 0.6  # of the window, to be called resident in a herd with no migrants
 
 
@@ -213,19 +214,32 @@ def _set_aside_opposites(moved: Sequence[Track]) -> None:
     if len(dated) < 2:
         return
     ends = np.array([space.to_space(space.from_plane(s.centres, t.centre)) for t, s in dated])
+    leaves = np.array([sketch.departure for _, sketch in dated])
+    for i in np.flatnonzero(_from_the_shared_range(ends) | _swapping_ranges(ends, leaves)):
+        track, sketch = dated[i]
+        track.status, track.evidence, track.sketch = INCOMPLETE, None, None
+        track.reason = f"{OPPOSED}, for {_km(sketch.distance)}."
+
+
+def _from_the_shared_range(ends: Array) -> Array:
+    """Who leaves the one range that the rest gather in, or comes to the one that they leave."""
+    centres = np.median(ends, axis=0)
+    off, other_end_off = space.length(ends - centres), space.length(ends[:, ::-1] - centres)
+    shared = np.median(off, axis=0) < SHARED * np.median(space.length(ends[:, 1] - ends[:, 0]))
+    return (shared & (other_end_off < SHARED * off)).any(axis=1)
+
+
+def _swapping_ranges(ends: Array, leaves: Array) -> Array:
+    """Of two sets that pass each other, the smaller; or of equals, the later."""
     way = ends[:, 1] - ends[:, 0]
     way /= space.length(way)[:, None] + 1e-12
     along = way @ np.linalg.svd(way, full_matrices=False)[2][0]
     sides = [along > 0.5, along < -0.5]
     if not all(side.any() for side in sides):
-        return
-    leaves = np.array([sketch.departure for _, sketch in dated])
+        return np.zeros(len(ends), bool)
     most, few = sorted(sides, key=lambda side: (-side.sum(), leaves[side].mean()))
-    for i in np.flatnonzero(few):
-        if space.swapped(ends[i], np.median(ends[most], axis=0)):
-            track, sketch = dated[i]
-            track.status, track.evidence, track.sketch = INCOMPLETE, None, None
-            track.reason = f"{OPPOSED}, {_km(sketch.distance)} from their end range to their start."
+    usual = np.median(ends[most], axis=0)
+    return few & np.array([space.swapped(move, usual, 0.45) for move in ends])
 
 
 def _days_away(track: Track, least: float) -> tuple[float, float]:
