@@ -14,6 +14,10 @@ from ecobayes.models.migration.tracks.status import Track
 EARLIER = np.r_[0:40:2, 40:145:5]
 TIGHT = 2  # days: a date with a smaller SD is one normal
 BLOCKS, BLOCK_DAYS = 8, (4, 8)  # a vaguer one is cut into about so many blocks, of such widths
+COLUMNS = (
+    *("departure", "root", "departure_variance", "root_variance", "covariance"),
+    *("departure_side", "root_side", "weight"),
+)
 LEAST_LIKELIHOOD = 1e-250
 
 

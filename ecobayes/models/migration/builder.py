@@ -1,5 +1,6 @@
 """From a table of fixes to an unfitted migration model."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -109,7 +110,10 @@ def migration(
     spec |= {"columns": fixes.columns, "pooling": pooling, "independent": False}
     model = Migration(arrays, spec | {"missing": missing_codes(missing)}, {}, (*notes, *said))
     usual = defaults(model)
-    return replace(model, priors=resolve(usual, priors, [name for name in usual if "_sd:" in name]))
+    return replace(
+        model,
+        priors=resolve(usual, priors, [name for name in usual if re.search("_sd(_ratio)?:", name)]),
+    )
 
 
 def _covariate_columns(

@@ -8,7 +8,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from ecobayes.maths import Array, Tensor
-from ecobayes.models.migration import likelihood, predictors
+from ecobayes.models.migration import bins, predictors
 from ecobayes.models.migration.records import Records
 from ecobayes.models.migration.timing import Timing
 from ecobayes.names import stored
@@ -22,7 +22,9 @@ def build(model: Records) -> None:
         of_tracks, of_herd_years = [], []
         for season in seasons:
             rows, n = season.tracks_then_herd_years(), len(season.tracks)
-            timing = Timing.of([each.declare(priors) for each in season.predictors(rows)])
+            timing = Timing.of(
+                [pt.as_tensor(each.declare(priors)) for each in season.predictors(rows)]
+            )
             of_tracks.append(timing.take(slice(n)))
             of_herd_years.append(timing.take(slice(n, None)))
         reported = predictors.reported(seasons, of_herd_years, lambda name: graph[stored(name)])
@@ -32,7 +34,7 @@ def build(model: Records) -> None:
         _observe_dates(model, Timing(*map(pt.concatenate, zip(*of_tracks, strict=True))))
     if shares := predictors.shares(model):
         logit = pt.concatenate([predictor.declare(priors) for predictor, _ in shares])
-        counts = predictors.share_counts(shares)
+        counts = predictors.share_counts(model, shares)
         graph.add_coords({"animal_year": np.arange(len(counts["judged"]))})
         pm.Binomial(
             "migrant",
@@ -66,7 +68,9 @@ def _logp(normals: Mapping[str, Array], seen: Array, dates: Tensor, *timing: Ten
         "departure": normals["departure"] + late[normals["track"]],
         "root": normals["root"] + long[normals["track"]],
     }
-    return likelihood.by_track({**normals, **centred}, Timing(*timing))
+    each = bins.likelihoods({**normals, **centred}, Timing(*timing).take(normals["track"]))
+    total = pt.as_tensor(normals["stay"])[normals["track"]].inc(each)
+    return pt.log(total + bins.LEAST_LIKELIHOOD)
 
 
 def _draw(*timing: Array, rng: np.random.Generator, size: tuple[int, ...] | None) -> Array:

@@ -1,6 +1,6 @@
 """The unfitted migration model."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ import xarray as xr
 from ecobayes.maths import Array
 from ecobayes.messages import Note
 from ecobayes.models.migration import (
+    bins,
     checks,
     findings,
     format_1,
@@ -28,10 +29,18 @@ from ecobayes.names import SAMPLE, stored
 from ecobayes.results import summaries
 from ecobayes.results.fit import Fit
 from ecobayes.sampling.effort import Effort
-from ecobayes.sampling.target import Target
+from ecobayes.sampling.likelihood import Likelihood
+from ecobayes.sampling.target import Callback, Target
 from ecobayes.terms.group import Grouping
 
 LIKELIHOOD = "ecobayes.models.migration.likelihood"
+
+
+class _Joined(Likelihood):
+    """It takes all the predictors as one, so that one compilation serves any seasons."""
+
+    def compiled(self, rows: Sequence[int], start: Array) -> Callback:
+        return super().compiled([sum(rows)], start)
 
 
 class Migration(Records, kind="migration"):
@@ -78,23 +87,30 @@ class Migration(Records, kind="migration"):
 
     def target(self) -> Target:
         from ecobayes.sampling.coordinates.hierarchy import Hierarchy
-        from ecobayes.sampling.likelihood import Likelihood
 
         seasons, shares = predictors.dated(self), predictors.shares(self)
-        data = self.normals if seasons else {}
-        every, units, start = [], [], []
+        every, units, start, places = [], list[Array](), [], [np.empty((sum(PARTS), 0), int)]
         for season in seasons:
             rough, track = self.rough.loc[season.tracks["group"]], season.tracks.index.to_numpy()
-            logs, zero = np.log(rough[list(QUANTITIES[1:4])].to_numpy().T), np.zeros(len(track))
+            departure, duration, sd, cv = rough[list(QUANTITIES[:4])].to_numpy().T
+            first, zero = sum(map(len, units)), np.zeros(len(track))
+            places.append(first + np.arange(sum(PARTS) * len(track)).reshape(sum(PARTS), -1))
             every += season.predictors(season.rows())
-            units += [np.tile(track, PARTS), track, track, track]
-            start += [np.r_[rough["departure"], zero, logs[0], zero], logs[1], logs[2], zero]
+            units += [np.tile(track, parts) for parts in PARTS]
+            start += [np.r_[departure, zero, duration, zero, zero], np.r_[zero, zero]]
+            start += [np.log(sd), np.log(cv), zero]
         for predictor, tracks in shares:
             every.append(predictor)
             units.append(len(self.tracks) + tracks.index.to_numpy())
             start.append(np.zeros(len(tracks)))
-        counts = predictors.share_counts(shares) if shares else {}
-        likelihood = Likelihood(LIKELIHOOD, len(seasons), data | counts)
+        normals = self.normals
+        data = predictors.share_counts(self, shares) | {
+            "places": np.hstack(places).T,
+            "ends": np.searchsorted(normals["track"], np.arange(len(self.informative) + 1)),
+            "normals": np.column_stack([normals[name] for name in bins.COLUMNS]).astype(float),
+            "stay": normals["stay"],
+        }
+        likelihood = _Joined(LIKELIHOOD, None, data)
         return Hierarchy(every, predictors.with_held(self), likelihood, units, start)
 
     def named(self, results: dict[str, Array]) -> dict[str, Array]:
@@ -123,7 +139,11 @@ class Migration(Records, kind="migration"):
         apart = [season.herd_years.index for season in predictors.dated(self) if not season.pooled]
         if any(self.rough["seen"][groups].min() < 5 for groups in apart):
             return Effort(draws=2000, tune=800, target_accept=0.98)
-        return Effort(target_accept=0.9)
+        # Few tracks leave long tails in the split between animals and years, and are cheap.
+        small = any(
+            s.pooled and len(s.tracks) < 60 and "animal" in s.levels for s in predictors.dated(self)
+        )
+        return Effort(draws=2000, target_accept=0.95) if small else Effort(target_accept=0.9)
 
     def groups(self, draws: dict[str, Array]) -> dict[str, xr.Dataset]:
         def by(name: str, dim: str, labels: Any) -> xr.DataArray:

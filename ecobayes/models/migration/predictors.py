@@ -39,6 +39,9 @@ class Rows(NamedTuple):
     keys: pd.DataFrame  # the label at each level. A missing animal is the average one.
     covariates: Array
 
+    def repeated(self, times: int) -> "Rows":
+        return Rows(pd.concat([self.keys] * times), np.tile(self.covariates, (times, 1)))
+
 
 @dataclass(frozen=True)
 class Season:
@@ -91,23 +94,28 @@ class Season:
     def predictors(self, rows: Rows) -> list[Predictor]:
         """As `Timing.of` takes them."""
         n = len(rows.keys)
-        departure, late, log_duration, added = np.eye(PARTS).repeat(n, axis=1)
-        stacked = Rows(pd.concat([rows.keys] * PARTS), np.tile(rows.covariates, (PARTS, 1)))
+        departure, late, duration, log_factor, added = np.eye(PARTS[0]).repeat(n, axis=1)
+        stacked, habits = rows.repeated(PARTS[0]), []
         dates = [
             self._mean("departure", stacked, departure),
-            self._mean("duration", stacked, log_duration),
+            self._mean("duration", stacked, duration),
         ]
         if self.covariates:
             matrix = stacked.covariates[:, list(self.covariates.values())]
             for quantity, where in zip(SHIFTED, (departure, added), strict=True):
                 dates.append(Fixed(self.effect_names(quantity), matrix * where[:, None]))
         for level, labels in self.levels.items():
-            values = np.column_stack(
-                [departure if level == "herd" else late, added if level == "animal" else log_duration]
-            )
+            if level == "animal":
+                values = np.eye(2).repeat(n, axis=0)
+                habits.append(
+                    _grouping(self.prefix, level, labels, rows.repeated(2), SHIFTED, values)
+                )
+                continue
+            values = np.column_stack([departure if level == "herd" else late, log_factor])
             grouping = _grouping(self.prefix, level, labels, stacked, SHIFTED, values)
-            dates.append(replace(grouping, blocks=[0, int(self.model.spec["independent"])]))
-        found = [Predictor(dates, np.zeros(PARTS * n))]
+            apart = level != "year" or self.model.spec["independent"]
+            dates.append(replace(grouping, blocks=[0, int(apart)]))
+        found = [Predictor(dates, np.zeros(PARTS[0] * n)), Predictor(habits, np.zeros(2 * n))]
         for quantity in QUANTITIES[2:]:
             terms = [self._mean(quantity, rows, np.ones(n))]
             terms += [
@@ -134,16 +142,22 @@ class Season:
 
     def timing(self, rows: Rows, lookup: Lookup, rng: np.random.Generator) -> Timing:
         """(sample, row) draws."""
-        return Timing.of([each.draws(lookup, rng)(slice(None)) for each in self.predictors(rows)])
+        etas = [each.draws(lookup, rng)(slice(None)) for each in self.predictors(rows)]
+        return Timing.of([np.broadcast_to(eta, (len(etas[0]), eta.shape[-1])) for eta in etas])
 
-    def between_animals(self, lookup: Callable[[str], Tensor], compensation: Tensor) -> dict[str, Tensor]:
+    def between_animals(self, lookup: Callable[[str], Tensor], mean: Timing) -> dict[str, Tensor]:
         """The variance of each date that stays with an animal from year to year."""
         if "animal" not in self.levels:
             return dict.fromkeys(DATES, 0.0)
-        leaving, taking = (lookup(f"{self.prefix}animal_sd:{q}")[..., None] for q in SHIFTED)
+        leaving, taking = (lookup(sd_name(self.prefix, "animal", q))[..., None] for q in SHIFTED)
+        leaving, taking = (
+            leaving * mean.departure_sd,
+            taking * mean.duration_cv * mean.usual_duration,
+        )
         link = lookup(f"{self.prefix}animal_cor[departure, duration]")[..., None]
-        carried = {"duration": -compensation * leaving, "arrival": (1 - compensation) * leaving}
-        return {"departure": leaving**2 + 0 * compensation} | {
+        carried = {"duration": -mean.compensation * leaving}
+        carried["arrival"] = leaving + carried["duration"]
+        return {"departure": leaving**2} | {
             date: days**2 + taking**2 + 2 * link * days * taking for date, days in carried.items()
         }
 
@@ -194,10 +208,16 @@ def _codes(asked: pd.Series, labels: Sequence[str]) -> Array:
     return pd.factorize(np.r_[np.array(labels, object), asked.to_numpy(object)])[0][len(labels) :]
 
 
+def sd_name(prefix: str, level: str, quantity: str) -> str:
+    """Animals' SDs are multiples of the SD among one animal's years, and so suit any herd."""
+    return f"{prefix}{level}_sd{'_ratio' * (level == 'animal' and quantity != SHARE)}:{quantity}"
+
+
 def _grouping(
     prefix: str, level: str, labels: list[str], rows: Rows, terms: Sequence[str], values: Array
 ) -> Grouping:
-    names = {kind: [f"{prefix}{level}_{kind}:{t}" for t in terms] for kind in ("sd", "effect")}
+    names = {"sd": [sd_name(prefix, level, term) for term in terms]}
+    names["effect"] = [f"{prefix}{level}_effect:{term}" for term in terms]
     dim = f"{prefix}{level}_{'judged' if SHARE in terms else 'level'}"
     codes, aliases = _codes(rows.keys[level], labels), names | {"dim": [dim]}
     return Grouping(prefix + level, labels, codes, terms, values, [0] * len(terms), aliases)
@@ -227,15 +247,17 @@ def shares(model: Records) -> list[tuple[Predictor, pd.DataFrame]]:
     return found
 
 
-def share_counts(found: Sequence[tuple[Predictor, pd.DataFrame]]) -> dict[str, Array]:
-    status = pd.concat([tracks["status"] for _, tracks in found])
+def share_counts(
+    model: Records, found: Sequence[tuple[Predictor, pd.DataFrame]]
+) -> dict[str, Array]:
+    status = pd.concat([model.tracks[:0], *(tracks for _, tracks in found)])["status"]
     counted = {"migrant": [MIGRANT], "judged": [MIGRANT, RESIDENT]}
     return {name: status.isin(among).to_numpy(int) for name, among in counted.items()}
 
 
 def held(model: Records) -> dict[str, float]:
     return {
-        f"{season.prefix}{level}_sd:{quantity}": sd
+        sd_name(season.prefix, level, quantity): sd
         for season in dated(model)
         for level in season.levels
         for quantity, sd in HELD_SDS.get(level, {}).items()
@@ -255,7 +277,11 @@ def reported(
         duration, cv = mean.duration_given(mean.departure)
         part = {"departure": mean.departure, "duration": duration}
         part["arrival"] = mean.departure + duration
-        sources = timing.variances(mean), season.between_animals(lookup, mean.compensation), season.explained(lookup)
+        sources = (
+            timing.variances(mean),
+            season.between_animals(lookup, mean),
+            season.explained(lookup),
+        )
         part |= {f"{date}_sd": sum(source[date] for source in sources) ** 0.5 for date in DATES}
         parts.append(part | {"duration_cv": cv, "compensation": mean.compensation})
         for names in zip(*map(season.effect_names, DATES), strict=True):

@@ -48,10 +48,9 @@ def _of_dates(season: Season) -> dict[str, Prior]:
         for name, scale in zip(season.effect_names(quantity), scales, strict=True):
             priors[name] = Prior("normal", (0.0, _two_digits(days / scale)))
     for level in season.levels:
-        names = [f"{season.prefix}{level}_sd:{quantity}" for quantity in SHIFTED]
+        names = [predictors.sd_name(season.prefix, level, quantity) for quantity in SHIFTED]
         if level == "animal":
-            sds = rough["departure_sd"].median(), duration * rough["duration_cv"].median()
-            priors |= dict(zip(names, map(_half_t, sds), strict=True))
+            priors |= dict.fromkeys(names, Prior("half_normal", (1.25,), POSITIVE))
         else:
             days, share = LEVEL_SDS[level]
             medians = max(days, apart * (level == "herd")), share

@@ -162,7 +162,7 @@ def repeatabilities(model: Records, fit: Fit) -> dict[tuple[str | None, str], Ar
     for season in predictors.dated(model):
         if "animal" in season.levels:
             mean = draws.timing(season, fit, season.herd_year_rows(), 0)
-            parts = season.between_animals(lookup, mean.compensation), timing.variances(mean)
+            parts = season.between_animals(lookup, mean), timing.variances(mean)
             sizes = season.tracks.groupby("group").size()
             for date in DATES:
                 between, within = (np.average(part[date], 1, sizes) for part in parts)

@@ -12,10 +12,13 @@ import numpy as np
 from ecobayes.maths import Array, Tensor, maths
 
 QUANTITIES = ("departure", "duration", "departure_sd", "duration_cv", "compensation")
-LINKS = dict(zip(QUANTITIES, ("identity", "log", "log", "log", "identity"), strict=True))
+LINKS = dict(zip(QUANTITIES, ("identity", "identity", "log", "log", "identity"), strict=True))
 DATES = ("departure", "duration", "arrival")
-PREDICTORS = 4  # for each season: see `Timing.of`
-PARTS = 4  # of the first of those
+# The parts of a season's predictors, which lie end to end so that effects can be correlated:
+# departure, days late this year, mean duration, the log of a factor on it, and days added to it;
+# the animal's habits of departure and duration, in SDs; log departure_sd; log duration_cv; and
+# compensation. Mean duration is in days, so that a known arrival is a straight line to the sampler.
+PARTS = (5, 2, 1, 1, 1)
 EASING = 0.2  # of the usual duration
 MOST_CV = 2  # beyond it, a gamma's cube root is not normal
 
@@ -32,22 +35,16 @@ class Timing(NamedTuple):
 
     @classmethod
     def of(cls, etas: Sequence[Tensor]) -> Self:
-        """From the predictors of one season after another.
-
-        A season's first holds four parts end to end, so that their effects can be correlated:
-        departure, days late in this year or animal, log duration, and days added to duration.
-        """
-        m, seasons = maths(*etas), []
-        for first in range(0, len(etas), PREDICTORS):
-            dates, *others = etas[first : first + PREDICTORS]
-            n = others[0].shape[-1]
-            seasons.append([*(dates[..., i * n : (i + 1) * n] for i in range(PARTS)), *others])
-        departure, late, log_duration, added, log_sd, log_cv, compensation = (
-            m.concatenate(parts, axis=-1) for parts in zip(*seasons, strict=True)
-        )
-        usual = m.exp(log_duration)
-        duration = usual + added - compensation * late
-        return cls(departure + late, duration, m.exp(log_sd), m.exp(log_cv), compensation, usual)
+        """From a season's predictors."""
+        joined = maths(*etas).concatenate(etas, axis=-1)
+        n = etas[-1].shape[-1]
+        parts = [joined[..., i * n : (i + 1) * n] for i in range(sum(PARTS))]
+        departure, late, mean, log_factor, added, leaving, taking = parts[:-3]
+        exp, compensation = maths(*parts).exp, parts[-1]
+        usual, sd, cv = mean * exp(log_factor), exp(parts[-3]), exp(parts[-2])
+        late = late + leaving * sd
+        duration = usual * (1 + taking * cv) + added - compensation * late
+        return cls(departure + late, duration, sd, cv, compensation, usual)
 
     def take(self, rows: Tensor) -> Self:
         return self._make(value[..., rows] for value in self)

@@ -36,22 +36,21 @@ class Unpooled:
         return LINKS[self.link].forward(parameter)[self.codes] * self.values
 
     def form(self, priors: Mapping[str, Prior]) -> Form:
-        prior, link, special = priors[self.name], LINKS[self.link], {}
+        prior, link, size = priors[self.name], LINKS[self.link], len(self.levels)
         if prior.name == NORMAL_ON[self.link]:
-            centre, spread = prior.arguments
+            (centre, spread), special = prior.arguments, {}
         else:
             low, centre, high = link.forward(prior.landmark(np.array([0.16, 0.5, 0.84])))
             spread = high - low
-            if not prior.fixed:
-                special = dict.fromkeys(
-                    range(len(self.levels)), Special(prior, self.link, centre, spread)
-                )
-        return Form(
-            [Block(len(self.levels), spread * self.values, self.codes, special=special)],
-            {},
-            lambda scalars, effects: {self.name: link.inverse(centre + spread * effects[0])},
-            centre * self.values,
-        )
+            special = dict.fromkeys(range(size), Special(prior, self.link, centre, spread))
+
+        def report(scalars: Mapping[str, Array], effects: Sequence[Array]) -> dict[str, Array]:
+            z = np.zeros((len(effects[0]), size)) if prior.fixed else effects[0]
+            return {self.name: link.inverse(centre + spread * z)}
+
+        block = Block(size, spread * self.values, self.codes, special=special)
+        held = Block(0, np.empty((len(self.codes), 0)))
+        return Form([held if prior.fixed else block], {}, report, centre * self.values)
 
     def take(self, rows: Array) -> Self:
         return replace(self, codes=self.codes[rows], values=self.values[rows])

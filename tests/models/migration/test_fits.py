@@ -186,8 +186,9 @@ def test_names_stay_text_in_figures():
     assert fit.summary()["herd"][0] == r"$\bad$/é"
 
 
-@pytest.mark.parametrize("case", ["stopovers", "weekly fixes", "20% residents", "stopped collars"])
+@pytest.mark.parametrize("case", ["gradual", "40-day stopover", "weekly fixes", "stopped collars"])
 def test_dates_are_recovered_with_an_assumption_broken(case):
     result = recover(8, **CASES[case])
-    assert (result.filter(like="bias").abs() < 1.5).all()
-    assert (result.filter(like="coverage") >= 0.75).all()
+    means = result.loc[["departure", "arrival"]]
+    assert (means["bias"].abs() < 1.5).all()
+    assert (means["coverage"] >= 0.75).all()

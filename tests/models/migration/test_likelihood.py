@@ -10,18 +10,22 @@ from ecobayes.models.migration.tracks import evidence, ramp
 
 
 def herd(departure=120.0, duration=20.0, departure_sd=5.0, residual_sd=6.0, compensation=0.0):
-    return Timing(**{name: np.array([value]) for name, value in locals().items()})
+    values = departure, duration, departure_sd, residual_sd / duration, compensation, duration
+    return Timing(*np.array(values, float)[:, None])
 
 
 def exactly(rows, timing):
     """The weighted probability of bins, from SciPy's normal and gamma."""
-    mean, duration, sd, residual, compensation = np.ravel(timing)
+    mean, duration, sd, cv, *_ = np.ravel(timing)
+    residual = cv * duration
     total = 0
     for first, last, shortest, longest, weight in rows:
-        left = np.linspace(first, min(last, first + 100), 401)
-        days = np.maximum(duration - compensation * (left - mean), 1)
-        taking = stats.gamma((days / residual) ** 2, scale=residual**2 / days)
-        density = stats.norm(mean, sd).pdf(left) * (taking.cdf(longest) - taking.cdf(shortest))
+        left = np.linspace(first, min(last, first + 100), 5 if last < np.inf else 401)
+        days = timing.duration_given(left)[0]
+        below = stats.gamma.cdf(
+            [[shortest], [longest]], (days / residual) ** 2, 0, residual**2 / days
+        )
+        density = stats.norm.pdf(left, mean, sd) * (below[1] - below[0])
         total += weight * integrate.simpson(density, x=left)
     return total
 
@@ -81,14 +85,19 @@ def test_evidence_is_the_stated_model(track):
         transit = stats.multivariate_t(shape=guess * np.kron(np.eye(2), bridge), df=2).logpdf(
             astray.T.ravel()
         )
+        # Its variance is in effect no less than that of steps in a range.
+        squares = (astray * np.linalg.solve(bridge, astray)).sum()
+        below = min((guess + squares / 2) / (1 + len(t)) / np.mean(scatters**2 * (1 - 0.36)), 1)
+        transit += len(t) * (np.log(below) + 1 - below)
         before = ranging(day[: i + 1], place[: i + 1], scatters[0])
         return before + transit + ranging(day[j:][::-1], (place[j:] - [100, 40])[::-1], scatters[1])
 
     pairs = list(zip(found.departure, found.arrival, strict=True))
     shapes = (lambda share: share, stats.beta(2, 2).cdf)
     expected = [[log_likelihood(*pair, shape) for pair in pairs] for shape in shapes]
+    by_shape = found.likelihood / found.likelihood.sum(axis=1, keepdims=True)
     assert len(pairs) > 20
-    assert np.allclose(found.likelihood / 2, special.softmax(expected), rtol=1e-6)
+    assert np.allclose(by_shape, special.softmax(expected, axis=1), rtol=1e-6)
 
 
 HERDS = [herd(), herd(125, 24, 4, 12, -0.3), herd(112, 32, 10, 3, 1), herd(118, 26, 3, 4, 0.5)]
@@ -121,10 +130,10 @@ def test_dates_by_which_a_share_has_arrived(herd):
     rng = np.random.default_rng(0)
     left = rng.normal(herd.departure, herd.departure_sd, 400_000)
     days = np.maximum(herd.duration - herd.compensation * (left - herd.departure), 1)
-    arrived = left + rng.gamma((days / herd.residual_sd) ** 2, herd.residual_sd**2 / days)
+    sd = herd.duration_cv * herd.duration
+    arrived = left + rng.gamma((days / sd) ** 2, sd**2 / days)
     summary = herd._asdict() | {"arrival": herd.departure + herd.duration}
     summary["arrival_sd"] = timing.variances(herd)["arrival"] ** 0.5
-    summary["duration_cv"] = herd.residual_sd / herd.duration
     drawn = herd.take(np.zeros(len(left), int)).draw(rng)
     for share in (0.1, 0.5, 0.9):
         expected = np.quantile([left, arrived], share, axis=1)

@@ -77,7 +77,7 @@ def gradual_share(herd: Sequence[Evidence]) -> float:
     """The posterior mean. One track seldom shows the shape of its start, but a herd does."""
     shares, logs = np.array(list(GRADUAL)), np.log(list(GRADUAL.values()))
     for found in herd:
-        steady, gradual = found.likelihood.sum(axis=1) + NEGLIGIBLE
+        steady, gradual = found.likelihood.sum(axis=1)
         logs += np.log((1 - shares) * steady + shares * gradual)
     return float(np.clip(np.average(shares, weights=np.exp(logs - logs.max())), 1e-3, 1 - 1e-3))
 
@@ -185,13 +185,15 @@ def table(sketch: Sketch, departure: Array, arrival: Array) -> Evidence:
     memory = sketch.autocorrelation
     home = _ranging(day, place - sketch.centres[0], scatters[0], memory)
     there = _ranging(-day[::-1], place[::-1] - sketch.centres[1], scatters[1], memory)[::-1]
-    logs = home[last_home] + there[first_there]
-    logs = logs + _transit(sketch, departure, arrival, last_home, first_there)
-    logs = np.where(arrival >= departure, logs, -np.inf)
-    likelihood = np.exp(logs - logs.max())
-    i, j = np.nonzero((likelihood > NEGLIGIBLE * likelihood.max(axis=(1, 2), keepdims=True)).any(0))
-    likelihood = likelihood[:, i, j]
-    return Evidence(departure[i, 0], arrival[0, j], 2 * likelihood / likelihood.sum())
+    transit, shapes = _transit(sketch, scatters, departure, arrival, last_home, first_there)
+    possible = arrival >= departure
+    logs = np.where(possible, home[last_home] + there[first_there] + transit, -np.inf)
+    likelihood = np.exp(logs - logs.max(axis=(1, 2), keepdims=True))
+    i, j = np.nonzero((likelihood > NEGLIGIBLE).any(axis=0))
+    likelihood, shapes = likelihood[:, i, j], shapes[:, possible]
+    odds = np.exp(shapes - shapes.max()).sum(axis=1) + NEGLIGIBLE
+    likelihood *= (odds / odds.sum() / likelihood.sum(axis=1))[:, None]
+    return Evidence(departure[i, 0], arrival[0, j], likelihood)
 
 
 def _ranging(day: Array, offset: Array, scatter: float, autocorrelation: float) -> Array:
@@ -203,10 +205,14 @@ def _ranging(day: Array, offset: Array, scatter: float, autocorrelation: float) 
     return np.cumsum(-np.log(2 * np.pi * variance) - tail)
 
 
-def _transit(sketch: Sketch, departure: Array, arrival: Array, i: Array, j: Array) -> Array:
-    """The log likelihood of the positions between i and j, given those two, for each shape.
+def _transit(
+    sketch: Sketch, scatters: Array, departure: Array, arrival: Array, i: Array, j: Array
+) -> tuple[Array, Array]:
+    """For each shape: the log likelihood of the positions between i and j, given those two.
 
-    They follow a Brownian bridge about the ramp, whose variance is integrated out.
+    They follow a Brownian bridge about the ramp, whose variance is integrated out. A gradual start
+    could pass days at rest off as travel, so a second log likelihood tells the shapes apart: that
+    of the same steps for every pair, under one variance.
     """
     from scipy.special import gammaln
 
@@ -219,8 +225,12 @@ def _transit(sketch: Sketch, departure: Array, arrival: Array, i: Array, j: Arra
     steady = ramp.progress(day[first : last + 1], departure[..., None], arrival[..., None])
     shares = np.diff(np.stack([steady, ramp.gradual(steady)]))  # of the way, in each step
     rates = shares / gaps[first:last]
-    residual = squares[j] - squares[i] - 2 * (rates @ steps[first:last] * shift).sum(axis=-1)
-    residual += length(shift) ** 2 * (rates * shares).sum(axis=-1)
+    along, size = rates @ steps[first:last], (rates * shares).sum(axis=-1)
+    residual = (
+        squares[j] - squares[i] - 2 * (along * shift).sum(axis=-1) + length(shift) ** 2 * size
+    )
+    unexplained = squares[last] - squares[first] - length(along) ** 2 / np.maximum(size, 1e-9)
+    shapes = -(last - first - 1) * np.log(unexplained.clip(0) + scatters.mean() ** 2 * NEGLIGIBLE)
 
     usual_step = np.mean(sketch.scatters**2) * (1 - sketch.autocorrelation**2)
     prior = usual_step + (WANDER * sketch.distance) ** 2 / np.maximum(arrival - departure, 1)
@@ -231,4 +241,9 @@ def _transit(sketch: Sketch, departure: Array, arrival: Array, i: Array, j: Arra
         + gammaln(1 + np.arange(len(day)))[between]
         - (1 + between) * np.log(prior + np.maximum(residual, 0) / 2)
     )
-    return np.where(between > 0, log_likelihood, 0)
+    # Steps in a range count as no smaller than LEAST_SCATTER allows. Those on the way must too, or
+    # days at rest would be better explained as the start of a slow move.
+    least = np.mean(scatters**2) * (1 - sketch.autocorrelation**2)
+    below = np.minimum((prior + np.maximum(residual, 0) / 2) / (1 + between) / least, 1)
+    log_likelihood += between * (np.log(below) + 1 - below)
+    return np.where(between > 0, log_likelihood, 0), shapes
