@@ -18,16 +18,15 @@ def fast_way(model, names):
 def pymc_graph(model, names):
     graph = model.to_pymc()
     outputs = graph.replace_rvs_by_values([graph[name] for name in names])
-    function = graph.compile_fn(
-        [graph.logp(), *outputs], inputs=graph.value_vars, mode="FAST_COMPILE"
-    )
+    logps = graph.logp(sum=False)  # NumPy cannot add more than 32 in one operation
+    function = graph.compile_fn([*logps, *outputs], inputs=graph.value_vars, mode="FAST_COMPILE")
     start = graph.initial_point()
     ends = np.cumsum([value.size for value in start.values()])
 
     def at(point):
         parts = zip(start.items(), np.split(point, ends), strict=False)
-        logp, *values = function({name: part.reshape(v.shape) for (name, v), part in parts})
-        return logp, values
+        values = function({name: part.reshape(v.shape) for (name, v), part in parts})
+        return sum(map(np.sum, values[: len(logps)])), values[len(logps) :]
 
     return np.concatenate(list(start.values()), axis=None), at
 
