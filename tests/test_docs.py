@@ -38,7 +38,14 @@ def test_a_vignette_runs_and_saves_a_figure(path, request, tmp_path, monkeypatch
 @pytest.mark.filterwarnings("ignore:The estimate for 'line' is unreliable")
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/priors.md", "docs/comparing.md", "docs/rates.md", "docs/after_the_fit.md"],
+    [
+        "README.md",
+        "docs/priors.md",
+        "docs/comparing.md",
+        "docs/rates.md",
+        "docs/regression.md",
+        "docs/after_the_fit.md",
+    ],
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     blocks = re.findall(

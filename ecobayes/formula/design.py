@@ -232,7 +232,7 @@ def predictor(
     terms += [series.term(s, table, coding, prefix, typical) for s in coding.get("series", ())]
     for field in coding.get("fields", ()):
         nowhere = np.full((len(table), 2), np.nan)
-        located = nowhere if typical else fields.degrees(field, table, coding)
+        located = nowhere if typical else fields.coordinates(field, table, coding)
         terms.append(fields.term(field, located, prefix))
     return Predictor(terms, offset)
 

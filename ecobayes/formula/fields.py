@@ -19,6 +19,8 @@ EARTH_RADIUS = 6371.0  # km
 FUNCTIONS, FUNCTIONS_PER_PLACE, MOST_FUNCTIONS = 150, 4, 1000
 LEAST_PLACES = 8
 MARGIN = 0.2  # of the places' extent, on each side, since the field is pinned at the box's edge
+GRID_UNITS = {"m": 0.001, "km": 1.0}  # what crs= may be for a grid that is on no map
+WIDEST_UNNAMED = 8  # degrees
 FLAT_WITHIN = 5000  # km from the centre, where the plane stretches distances by 11%
 
 
@@ -37,16 +39,18 @@ def axes(call: Call) -> list[str]:
 def learn(call: Call, table: pd.DataFrame, coding: Coding) -> dict[str, Any]:
     crs = None if geometry_column(call) else call.options.get("crs")
     field: dict[str, Any] = {"axes": axes(call), "crs": crs}
-    located = degrees(field, table, coding)
+    located = coordinates(field, table, coding)
     distinct, repeats = np.unique(located, axis=0, return_counts=True)
     if len(distinct) < LEAST_PLACES:
         raise DataError(
             f"spatial() has {count(len(distinct), 'distinct place')}, too few for a field, which "
             f"needs {LEAST_PLACES}. Make the places a group, as in (1 | site)."
         )
+    if crs is None and not geometry_column(call):
+        _refuse_unnamed_grid(field, distinct)
     x, y, z = _on_sphere(distinct).mean(axis=0)
     field["centre"] = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]).tolist()
-    points = _projected(distinct, field["centre"])
+    points = _on_plane(field, distinct)
     # Along the places' longest axis, so that a coast or a river needs no larger a box.
     turn = np.linalg.eigh(np.cov(points.T))[1][:, ::-1]
     points = points @ turn
@@ -60,15 +64,26 @@ def learn(call: Call, table: pd.DataFrame, coding: Coding) -> dict[str, Any]:
     return field | {"half_widths": half_widths, "means": means.tolist()}
 
 
-def degrees(field: Coding, table: pd.DataFrame, coding: Coding) -> Array:
-    """(row, 2) longitudes and latitudes."""
+def _refuse_unnamed_grid(field: Coding, located: Array) -> None:
+    """A plot's grid of 0 to 50 m is within the bounds of degrees."""
+    east, north = map(title, field["axes"])
+    if "lat" not in north.lower() and np.ptp(located[:, 1]) >= WIDEST_UNNAMED:
+        raise DataError(
+            f"{east!r} and {north!r} may not be degrees: they are not named as such, and would "
+            f"span {np.ptp(located[:, 1]):.3g}° of latitude. In spatial(), give crs=4326 for degrees, "
+            "or crs='m' or 'km' for a grid."
+        )
+
+
+def coordinates(field: Coding, table: pd.DataFrame, coding: Coding) -> Array:
+    """(row, 2) longitudes and latitudes, or places on a grid in its unit."""
     east, north = (
         values.numbers(variables.checked(a, table, coding["frozen"][a]).rename(title(a)), codes=())
         for a in field["axes"]
     )
-    return np.column_stack(
-        places.degrees(east, north, field["crs"] and places.system(field["crs"]))
-    )
+    if field["crs"] not in GRID_UNITS:
+        east, north = places.degrees(east, north, field["crs"] and places.system(field["crs"]))
+    return np.column_stack([east, north])
 
 
 def _on_sphere(located: Array) -> Array:
@@ -78,9 +93,11 @@ def _on_sphere(located: Array) -> Array:
     )
 
 
-def _projected(located: Array, centre: list[float]) -> Array:
-    """Km east and north, on the azimuthal equidistant plane, which has no seam at 180°."""
-    east, north = centre
+def _on_plane(field: Coding, located: Array) -> Array:
+    """Km east and north. Degrees go on the azimuthal equidistant plane, with no seam at 180°."""
+    if field["crs"] in GRID_UNITS:
+        return located * GRID_UNITS[field["crs"]]
+    east, north = centre = field["centre"]
     directions = _on_sphere(np.array([[east + 90, 0], [east, north + 90], centre]))
     along = _on_sphere(located) @ directions.T
     angle = np.arctan2(np.hypot(along[:, 0], along[:, 1]), along[:, 2])
@@ -89,11 +106,11 @@ def _projected(located: Array, centre: list[float]) -> Array:
 
 def in_box(field: Coding, located: Array) -> Array:
     """(row, 2) km from the box's middle, along its axes."""
-    return _projected(located, field["centre"]) @ field["turn"] - field["middle"]
+    return _on_plane(field, located) @ field["turn"] - field["middle"]
 
 
 def term(field: Coding, located: Array, prefix: str) -> Field:
-    """The field at these degrees. It is zero where they are missing."""
+    """The field at these coordinates. It is zero where they are missing."""
     size, half_widths = len(field["means"]), field["half_widths"]
     basis = sines(in_box(field, located), half_widths, size)
     basis -= field["means"]
@@ -105,7 +122,9 @@ def term(field: Coding, located: Array, prefix: str) -> Field:
 def notes(field: Coding) -> list[Note]:
     long, short = sorted(field["extents"], reverse=True)
     east, north = map(title, field["axes"])
-    read = f"in {places.system(field['crs']).name}" if field["crs"] else "as longitude and latitude"
+    read = f"in {crs}" if (crs := field["crs"]) in GRID_UNITS else "as longitude and latitude"
+    if crs and crs not in GRID_UNITS:
+        read = f"in {places.system(crs).name}"
     detail = f"spatial() read {east!r} and {north!r} {read}: {long:,.4g} by {short:,.4g} km."
     if wide := long > 2 * FLAT_WITHIN:
         detail += " That is too much of the globe for a plane, so distances are distorted."
@@ -114,7 +133,7 @@ def notes(field: Coding) -> list[Note]:
 
 def warn_beyond(field: Coding, table: pd.DataFrame, coding: Coding) -> None:
     reach = np.array(field["half_widths"]) - 0.75 * MARGIN * max(field["extents"])
-    beyond = (np.abs(in_box(field, degrees(field, table, coding))) > reach).any(axis=1)
+    beyond = (np.abs(in_box(field, coordinates(field, table, coding))) > reach).any(axis=1)
     if beyond.any():
         warn(
             f"The place is outside the area that was sampled in "

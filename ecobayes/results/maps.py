@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PIXELS = 150  # on each side
-NEAR = 0.1  # of the places' extent: farther from all of them, the map is blank
+NEAR = 0.15  # of the places' extent: farther from all of them, the map is blank
 
 # By each formula's prefix, or "mean" for none: its fitted rows, its coding and its scale in words.
 type Formulas = Mapping[str, tuple[pd.DataFrame, Coding, str]]
@@ -36,7 +36,9 @@ class _Places:
         part = next(iter(formulas)) if part is None else choose("part", part, formulas)
         rows, coding, self.scale = formulas[part]
         self.coding, self.prefix = coding["fields"][0], "" if part == "mean" else f"{part}:"
-        self.located = np.unique(fields.degrees(self.coding, rows, coding), axis=0)
+        self.located = np.unique(fields.coordinates(self.coding, rows, coding), axis=0)
+        self.unit = self.coding["crs"] if self.coding["crs"] in fields.GRID_UNITS else "°"
+        self.names = ["longitude", "latitude"] if self.unit == "°" else ["x", "y"]
 
     def field(self, located: Array) -> Field:
         return fields.term(self.coding, located, self.prefix)
@@ -52,7 +54,7 @@ def table(
     found = intervals_in_blocks(
         lambda rows: effects @ field.values[rows].T, len(field.values), len(effects), prob
     )
-    return pd.DataFrame(places.located, columns=["longitude", "latitude"]).join(found)
+    return pd.DataFrame(places.located, columns=places.names).join(found)
 
 
 def figure(
@@ -69,9 +71,10 @@ def figure(
     from ecobayes.results import drawing
 
     places, is_mean = _Places(formulas, part), choose("show", show, ["mean", "sd"]) == "mean"
-    (east, north), middle = places.located.T, places.coding["centre"]
-    east = (east - middle[0] + 180) % 360 - 180 + middle[0]  # with no seam at 180°
-    stretch = 1 / max(0.1, np.cos(np.radians(middle[1])))
+    (east, north), middle, stretch = places.located.T, places.coding["centre"], 1.0
+    if places.unit == "°":
+        east = (east - middle[0] + 180) % 360 - 180 + middle[0]  # with no seam at 180°
+        stretch = 1 / max(0.1, np.cos(np.radians(middle[1])))
     margin = 0.04 * max(np.ptp(east) / stretch, np.ptp(north))
     x = np.linspace(east.min() - margin * stretch, east.max() + margin * stretch, PIXELS)
     y = np.linspace(north.min() - margin, north.max() + margin, PIXELS)
@@ -89,7 +92,8 @@ def figure(
     style = {"cmap": "RdBu_r", "norm": CenteredNorm()} if is_mean else {"cmap": "YlGnBu"}
     mesh = ax.pcolormesh(x, y, value.reshape(PIXELS, -1), rasterized=True, **style)
     drawing.points(ax, east, north, color="black", s=4)
-    ax.set(xlabel="Longitude (°)", ylabel="Latitude (°)", aspect=stretch)
+    across, up = (f"{name.capitalize()} ({places.unit})" for name in places.names)
+    ax.set(xlabel=across, ylabel=up, aspect=stretch)
     ax.locator_params(nbins=5)
     ax.ticklabel_format(useOffset=False)
     label = f"Spatial effect{'' if is_mean else ': posterior SD'}\n({places.scale})"

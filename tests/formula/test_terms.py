@@ -172,6 +172,14 @@ def test_every_way_to_give_places_gives_one_field():
         ecobayes.regression(swiss.set_crs(None, allow_override=True), "y ~ spatial(geometry)")
 
 
+def test_a_grid_in_metres_is_not_taken_for_degrees():
+    rows = table().assign(east=lambda t: 50 * (t.lon - 7), north=lambda t: 50 * (t.lat - 46))
+    with pytest.raises(DataError, match=r"may not be degrees.*crs='m'"):
+        ecobayes.regression(rows, "y ~ spatial(east, north)")
+    (field,) = ecobayes.regression(rows, "y ~ spatial(east, north, crs='m')").predictor.fields
+    assert field.extent == pytest.approx(0.1, rel=0.1)
+
+
 def test_a_place_far_away_is_announced_and_a_missing_one_has_no_effect():
     model = ecobayes.regression(table(), "y ~ spatial(lon, lat)")
     with pytest.warns(FitWarning, match="outside the area that was sampled in 1 row"):

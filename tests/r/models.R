@@ -57,6 +57,13 @@ fit <- ecobayes$regression(plots, "y ~ x + (1 | site)")$fit(seed = 1)
 stopifnot(identical(row.names(predict(fit)), row.names(plots)[-1]))
 every_table(fit, "groups")
 stopifnot(identical(ecobayes$regression(plots, y ~ x + (1 | site))$title(), fit$model$title()))
+plots <- transform(plots, year = rep(1:10, each = 8), lon = 7 + seq_along(x) %% 9 / 9, lat = 46 + seq_along(x) %% 7 / 7)
+located <- sf::st_transform(sf::st_as_sf(plots, coords = c("lon", "lat"), crs = 4326), 2056)
+fit <- ecobayes$regression(y ~ s(x, k = 6) + spatial(geometry, k = 20), located)$fit(seed = 1)
+every_table(fit, "field")
+stopifnot(all.equal(predict(fit, located[2:4, ])$mean, predict(fit)$mean[1:3]))
+model <- ecobayes$regression(y ~ ar1(factor(year) + 0 | site), plots, dispersion = ~ s(year, bs = "cc"))
+stopifnot(c("ar1(year | site)_sd", "dispersion:s(year)_sd") %in% names(model$priors))
 
 # Rates, from TRUE, FALSE and NA.
 chicks <- data.frame(unit = rep(letters[1:6], each = 10), survived = rep(c(TRUE, FALSE, TRUE), 20))
