@@ -1,6 +1,6 @@
 """How often a flat series with AR(1) noise of 0.6 shows a trend, with `ar1()` and without.
 
-python benchmarks/false_trends.py [sets]
+python benchmarks/false_trends.py [sets] [years]
 """
 
 import sys
@@ -15,7 +15,7 @@ import ecobayes
 BURN_IN = 50
 
 
-def study(years, sets, first_seed=1_000_000):
+def study(sets=200, years=30, first_seed=1_000_000):
     with_term = without = converged = 0
     for seed in range(first_seed, first_seed + sets):
         noise = np.random.default_rng([seed, years]).normal(size=BURN_IN + years)
@@ -32,5 +32,4 @@ def study(years, sets, first_seed=1_000_000):
 
 if __name__ == "__main__":
     print("| Years | Series | Trends with ar1() | By least squares | Converged |")
-    for length in (20, 40):
-        study(length, int(sys.argv[1]) if sys.argv[1:] else 200)
+    study(*map(int, sys.argv[1:]))

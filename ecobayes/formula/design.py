@@ -46,10 +46,15 @@ def atoms(formula: Formula) -> tuple[list[str], list[str]]:
     return list(dict.fromkeys(predictors)), groups
 
 
-def learn(formula: Formula, table: pd.DataFrame, logical: Collection[str] = ()) -> dict[str, Any]:
+def learn(
+    formula: Formula,
+    table: pd.DataFrame,
+    logical: Collection[str] = (),
+    dates: Collection[str] = (),
+) -> dict[str, Any]:
     """Freeze the levels, transforms and contrasts, from a cleaned table with no missing values.
 
-    `logical` names the columns whose 1 and 0 were TRUE and FALSE.
+    `logical` names the columns whose 1 and 0 were TRUE and FALSE, and `dates` those that are days.
     """
     predictors, grouping_atoms = atoms(formula)
     frozen: dict[str, list[Any]] = {atom: [] for atom in [*predictors, *grouping_atoms]}
@@ -79,7 +84,9 @@ def learn(formula: Formula, table: pd.DataFrame, logical: Collection[str] = ()) 
     fixed = columns(coding["terms"], table, coding)
     of_factors = [column_name(key) for key in fixed if any(a in with_levels for a, _ in key)]
     coding["aliased"] = aliasing.find(_by_name(fixed), of_factors) if of_factors else {}
-    return coding | _learn_calls(formula, table, coding | {"flags": flags}, list(fixed.values()))
+    return coding | _learn_calls(
+        formula, table, coding | {"flags": flags, "dates": dates}, list(fixed.values())
+    )
 
 
 def _learn_calls(

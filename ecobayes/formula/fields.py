@@ -70,8 +70,8 @@ def _refuse_unnamed_grid(field: Coding, located: Array) -> None:
     if "lat" not in north.lower() and np.ptp(located[:, 1]) >= WIDEST_UNNAMED:
         raise DataError(
             f"{east!r} and {north!r} may not be degrees: they are not named as such, and would "
-            f"span {np.ptp(located[:, 1]):.3g}° of latitude. In spatial(), give crs=4326 for degrees, "
-            "or crs='m' or 'km' for a grid."
+            f"span {np.ptp(located[:, 1]):.3g}° of latitude. In spatial(), give crs=4326 for "
+            "degrees, or crs='m' or 'km' for a grid."
         )
 
 

@@ -15,10 +15,11 @@ from ecobayes.maths import Array
 from ecobayes.messages import DataError, Note, count, warn, within_limit
 from ecobayes.tables import covariates, values
 from ecobayes.terms.fixed import Fixed
-from ecobayes.terms.smooth import Smooth
+from ecobayes.terms.smooth import Smooth, axis_label
 
 KNOTS, MOST_KNOTS, LEAST_DISTINCT = 20, 100, 5
 MOST_CURVES = 30
+CROWDED = 0.05  # of the range, if it holds three quarters of the knots
 # By a word in the column's name: each cycle's length, for values that lie within it.
 PERIODS = {
     "month|mon": 12.0,
@@ -41,6 +42,7 @@ def learn(call: Call, table: pd.DataFrame, coding: Coding, spanned: list[Array])
     knots = np.quantile(distinct, np.linspace(0, 1, size))
     knots = knots if period is None else np.r_[knots, knots[0] + period]
     smooth = {"x": atom, "by": options.get("by"), "period": period, "knots": knots.tolist()}
+    smooth["dated"] = atom.strip("`") in coding["dates"]
     smooth["by_logical"] = smooth["by"] in coding["flags"]
 
     # The curves lose what the intercept and the line can do, and get a mean variance of 1.
@@ -154,14 +156,20 @@ def terms(smooth: Coding, table: pd.DataFrame, coding: Coding, prefix: str) -> l
         stem, column = prefix + name(smooth, level), (x - smooth["centre"]) * weight
         line = Fixed([f"{stem}_linear"], column[:, None]) if curve["line"] else None
         basis, at = curves * (weight / curve["scale"])[:, None], np.where(weight == 0, np.nan, x)
-        found.append(Smooth(stem, basis, line, title(smooth["x"]), at, period))
+        found.append(Smooth(stem, basis, line, title(smooth["x"]), at, period, smooth["dated"]))
     return found
 
 
 def notes(smooth: Coding) -> list[Note]:
+    name, knots = title(smooth["x"]), smooth["knots"]
     if smooth["period"] is None:
-        return []
-    name = title(smooth["x"])
+        if np.quantile(knots, 0.75) - knots[0] > CROWDED * np.ptp(knots):
+            return []
+        detail = (
+            f"Most values of {name} lie in the lowest {CROWDED:.0%} of its range, where s({name}) "
+            f"cannot curve enough. Try s({'log' if knots[0] > 0 else 'log1p'}({name}))."
+        )
+        return [Note("basis", False, detail)] * (knots[0] >= 0)
     detail = f"s({name}) repeats every {smooth['period']:.5g} of {name}; period= changes that."
     return [Note("cycle", True, detail)]
 
@@ -173,8 +181,9 @@ def warn_beyond(smooth: Coding, table: pd.DataFrame, coding: Coding) -> None:
         low, high = curve["limits"]
         beyond = (np.abs(weight) > 0) & (np.abs(x - x.clip(low, high)) > 1e-9 * (high - low))
         if beyond.any():
+            first, last = (axis_label(end, smooth["dated"]) for end in (low, high))
             warn(
-                f"{name(smooth, level)} was fitted from {low:.6g} to {high:.6g}, and is "
+                f"{name(smooth, level)} was fitted from {first} to {last}, and is "
                 f"extrapolated beyond that range in {values.rows(pd.Series(beyond, table.index))}. "
                 "The data say nothing of its shape there."
             )

@@ -50,6 +50,7 @@ class PredictorModel(Model):
         low_rank = bounded and self.effects() <= MOST_LOW_RANK_EFFECTS
         # An SD or correlation among few groups has a skewed posterior, which needs small steps.
         few = any(len(g.levels) < 6 * len(g.terms) for g in self.groupings)
+        few |= any(predictor.series for predictor in predictors)  # so has an autocorrelation near 1
         target = 0.95 if few else 0.9 if self.effects() else 0.8
         return Effort(target_accept=target, adaptation="low_rank" if low_rank else "diag")
 

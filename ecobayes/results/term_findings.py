@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import xarray as xr
 
+from ecobayes.maths import Array
 from ecobayes.messages import Note
 from ecobayes.names import INTERCEPT
 from ecobayes.priors import Prior
@@ -12,7 +13,7 @@ from ecobayes.results import effects
 from ecobayes.results.printing import estimate, number
 from ecobayes.results.summaries import lookup, pooled
 from ecobayes.terms.predictor import Predictor
-from ecobayes.terms.smooth import Smooth
+from ecobayes.terms.smooth import Smooth, axis_label
 
 GRID = 100
 MOST_CURVES = 10
@@ -73,27 +74,41 @@ def findings(predictor: Predictor, scale: str, fit: xr.DataTree) -> list[str]:
 def _curve(smooth: Smooth, scale: str, fit: xr.DataTree) -> str:
     rows = np.flatnonzero(~np.isnan(smooth.at))
     at, first = np.unique(smooth.at[rows], return_index=True)
-    some = np.unique(np.searchsorted(at, np.linspace(at[0], at[-1], GRID)).clip(max=len(at) - 1))
+    some = np.unique(np.linspace(0, len(at) - 1, GRID).round().astype(int))
     at, curve = at[some], smooth.draws(lookup(fit), np.random.default_rng(0))(rows[first[some]])
-    curve = curve - curve.mean(axis=1, keepdims=True)
-    mean, sd = curve.mean(axis=0), curve.std(axis=0) + 1e-300
-    # A band that holds the whole curve in 95% of draws, since its ends were chosen by looking.
-    if np.abs(mean / sd).max() <= np.quantile(np.abs((curve - mean) / sd).max(axis=1), 0.95):
+    if not _varies(curve):
         return f"{smooth.name}: the data show no clear {_change(smooth)} along {smooth.axis}."
-    high, low = mean.argmax(), mean.argmin()
-    top, bottom = (number(at[i], np.ptp(at) / 10) for i in (high, low))
-    if smooth.period or 0 < high < len(at) - 1:
-        away = at[curve.argmax(axis=1)] - at[high]
-        if period := smooth.period:
-            away = (away + period / 2) % period - period / 2
-        ends = at[high] + np.quantile(away, [0.025, 0.975])
-        ends = at[0] + (ends - at[0]) % period if period else ends
-        top += " (95% interval {} to {})".format(*(number(end, np.ptp(at) / 10) for end in ends))
-    return (
+
+    def place(value: float) -> str:
+        spread = min(np.ptp(at) / 10, abs(value) or np.inf)
+        return axis_label(value, True) if smooth.dated else number(value, spread)
+
+    # The ends of the range are little known, so the two places compared are the surest ones.
+    curve = curve - curve.mean(axis=1, keepdims=True)
+    lower, upper = np.quantile(curve, [0.025, 0.975], axis=0)
+    high, low = lower.argmax(), upper.argmin()
+    text = (
         f"{smooth.name}: the {'curve' if smooth.line or smooth.period else _change(smooth)} is "
-        f"highest where {smooth.axis} is {top} and lowest at {bottom}. They differ by "
-        f"{estimate(curve[:, high] - curve[:, low])} {scale}."
+        f"higher by {estimate(curve[:, high] - curve[:, low])} {scale} where {smooth.axis} is "
+        f"{place(at[high])} than at {place(at[low])}."
     )
+    peaks, period = at[curve.argmax(axis=1)], smooth.period
+    if period:
+        peaks = at[high] + (peaks - at[high] + period / 2) % period - period / 2
+    ends = np.quantile(peaks, [0.025, 0.5, 0.975])
+    if not period and (ends[0] == at[0] or ends[2] == at[-1]):
+        return text
+    early, peak, late = map(place, at[0] + (ends - at[0]) % period if period else ends)
+    return f"{text} It peaks at {peak} (95% interval {early} to {late})."
+
+
+def _varies(curve: Array) -> bool:
+    """Whether a flat line is outside the 95% region of (sample, place) draws, as a whole."""
+    centred = curve - curve.mean(axis=1, keepdims=True)
+    mean = centred.mean(axis=0)
+    sd = centred.std(axis=0) + 1e-300
+    departures = (((centred - mean) / sd) ** 2).mean(axis=1)
+    return bool(((mean / sd) ** 2).mean() > np.quantile(departures, 0.95))
 
 
 def _change(smooth: Smooth) -> str:

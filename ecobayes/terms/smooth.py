@@ -14,6 +14,10 @@ from ecobayes.terms.form import VALUE, Block, Form
 from ecobayes.terms.term import AtRows, Lookup, sd_prior
 
 
+def axis_label(value: float, dated: bool) -> str:
+    return str(np.datetime64(round(value), "D")) if dated else f"{value:.6g}"
+
+
 @dataclass(frozen=True)
 class Smooth(Basis):
     """Normal effects on this basis are a penalty on the integrated squared second derivative."""
@@ -22,6 +26,7 @@ class Smooth(Basis):
     axis: str
     at: Array  # by row; NaN in the rows of other levels
     period: float | None = None
+    dated: bool = False  # whether the axis is days since 1970
 
     @property
     def parameters(self) -> Sequence[str]:

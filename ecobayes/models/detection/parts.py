@@ -60,7 +60,7 @@ def learn(
     used = [c for c in dict.fromkeys([*names([formula]), *also]) if c in cleaned]
     table = reading.complete(cleaned[used].reset_index(drop=True))[0]
     try:
-        coding = design.learn(formula, table, reader["logical"])
+        coding = design.learn(formula, table, reader["logical"], reader["dates"])
         predictor = design.predictor(table, coding, name)
         identifiability.refuse_undetermined(predictor)
     except DataError as error:

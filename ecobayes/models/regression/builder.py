@@ -89,7 +89,9 @@ def regression(
     spec |= {"formula": " ".join(formula.split()), "family": family, "link": link}
     spec |= {"response": parsed.response, "frozen_response": [], "known": known}
     response = inputs.response(table, spec, learn=True)
-    codings = {k: design.learn(each, table, spec["logical"]) for k, each in formulas.items()}
+    codings = {
+        k: design.learn(each, table, spec["logical"], spec["dates"]) for k, each in formulas.items()
+    }
     spec |= {"coding": codings["mean"], "missing": missing_codes(missing)}
     spec["others"] = {
         argument: {"formula": " ".join(text.replace("~", " ").split()), "coding": codings[argument]}
