@@ -33,7 +33,8 @@ class Described(DetectionModel):
                 self.predictors[part].take(known),
             )
             at = partial(self.predictor_at, part, typical=True)
-            found[part] = Margins.of_formula(part, "logit", table, coding, fitted, at=at)
+            logical = [name for name in self.spec["parts"][part]["logical"] if name in rows]
+            found[part] = Margins.of_formula(part, "logit", table, coding, fitted, logical, at=at)
         return found
 
     @property

@@ -15,7 +15,7 @@ from ecobayes.results.fit import Fit
 from ecobayes.sampling.effort import Effort
 from ecobayes.tables.columns import has, named_column
 
-MANY_VISITS = 50_000  # counting each species
+SOME_VISITS, MANY_VISITS = 5000, 50_000  # counting each species
 
 
 class Occupancy(Records, Described, kind="occupancy"):
@@ -50,12 +50,13 @@ class Occupancy(Records, Described, kind="occupancy"):
         return low + checks.fit_to_histories(self, fit) + super().checks(fit)
 
     def effort(self) -> Effort:
-        effort = super().effort()
-        if not self.is_community:
+        effort, visits = super().effort(), self.data["seen"].size
+        if not self.is_community or visits < SOME_VISITS:
             return effort
         # Each species has many rows, so tuning is quick, and a draw is dear.
-        many = self.data["seen"].size > MANY_VISITS
-        return replace(effort, draws=600 if many else 800, tune=200, target_accept=0.85)
+        return replace(
+            effort, draws=600 if visits > MANY_VISITS else 800, tune=200, target_accept=0.85
+        )
 
     @property
     def located(self) -> tuple[str, ...]:
