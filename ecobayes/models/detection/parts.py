@@ -38,6 +38,16 @@ class Part:
     notes: list[Note]
 
 
+def response(formula: Formula) -> str:
+    """The name on the left, if there is one."""
+    if re.match(r"[\w.]+\(.*\)$", formula.response):
+        raise ValueError(
+            f"The formula's left side cannot be {formula.response!r}. Give a column's name, or the "
+            "name that numbered columns share: 'y' for y1, y2. Any count above 0 is a detection."
+        )
+    return design.title(formula.response)
+
+
 def names(formulas: Iterable[Formula]) -> list[str]:
     """The columns that the formulas' right sides read, as they spell them."""
     atoms = [atom for formula in formulas for kind in design.atoms(formula) for atom in kind]
@@ -63,6 +73,12 @@ def learn(
         coding = design.learn(formula, table, reader["logical"], reader["dates"])
         predictor = design.predictor(table, coding, name)
         identifiability.refuse_undetermined(predictor)
+        for grouping in predictor.groupings:
+            if len(grouping.levels) == len(table):
+                raise DataError(
+                    f"Each level of {grouping.name!r} has one yes or no, which cannot show how the "
+                    "levels differ. Leave its term out."
+                )
     except DataError as error:
         raise DataError(f"In the formula for {name}: {error}") from None
     data, levels = reading.pack(table, dim=f"{name}_row")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ecobayes.formula import design, reading
+from ecobayes.formula import reading
 from ecobayes.formula.leading import formula_may_lead
 from ecobayes.formula.syntax import Formula, parse, parse_one_sided
 from ecobayes.messages import DataError, Note
@@ -59,7 +59,7 @@ def occupancy(
     texts = {name: "1" if text is None else text for name, text in written.items()}
     formulas = {"occupancy": first} | {k: parse_one_sided(v, k) for k, v in texts.items()}
     table, notes = without_totals(as_table(data, missing=missing))
-    names, response = parts.names(formulas.values()), design.title(first.response)
+    names, response = parts.names(formulas.values()), parts.response(first)
     table, said = wide.from_strings(table, response)
     read = visits.read(table, response, names, site, season, species)
     notes += said

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from ecobayes.formula import design, reading
+from ecobayes.formula import reading
 from ecobayes.formula.leading import formula_may_lead
 from ecobayes.formula.syntax import parse, parse_one_sided
 from ecobayes.messages import DataError, listing
@@ -61,7 +61,7 @@ def survival(
     formulas = {"survival": parse(formula, needs_response=False)}
     formulas["detection"] = parse_one_sided(detection, "detection")
     table, notes = without_totals(as_table(data, missing=missing))
-    response, names = design.title(formulas["survival"].response), parts.names(formulas.values())
+    response, names = parts.response(formulas["survival"]), parts.names(formulas.values())
     if time is None and (response or _has_histories(table)):
         if occasion is not None:
             raise ValueError("occasion= pools the dates of a log. Name their column with time=.")

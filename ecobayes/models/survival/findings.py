@@ -9,7 +9,7 @@ from ecobayes.messages import count
 from ecobayes.models.survival import tables
 from ecobayes.models.survival.records import Records
 from ecobayes.results.fit import Fit
-from ecobayes.results.printing import estimate
+from ecobayes.results.printing import estimate, wrap
 
 
 def title(model: Records) -> str:
@@ -62,15 +62,18 @@ def findings(model: Records, fit: Fit) -> list[str]:
             varies |= bool(np.ptp(found.draws[:, rows].mean(axis=0)) > 0.005)
         if not said:
             continue
-        text = "; ".join(f"{value} for {name}" for name, value in said.items())
-        text = next(iter(said.values())) if len(set(said.values())) == 1 else text
-        paragraph = f"{head} {'averages' if varies else 'is'} {text}."
+        lead, tail = f"{head} {'averages' if varies else 'is'}", []
         if varies:
-            rows = np.concatenate(list(groups.values()))
-            middles = np.median(found.draws[:, rows], axis=0)
-            paragraph += (
-                f" By occasion it runs from {middles.min():.2f} to {middles.max():.2f}: see "
+            middles = np.median(found.draws[:, np.concatenate(list(groups.values()))], axis=0)
+            tail.append(
+                f"By occasion it runs from {middles.min():.2f} to {middles.max():.2f}: see "
                 "summary('occasions')."
             )
-        paragraphs.append(paragraph)
+        if len(distinct := set(said.values())) == 1:
+            paragraphs.append(" ".join([f"{lead} {distinct.pop()}.", *tail]))
+            continue
+        width, shown = max(map(len, said)), list(said.items())[: 2 * tables.MOST_GROUPS]
+        lines = [f"  {name:<{width}}  {value}" for name, value in shown]
+        lines += [f"  and so on, for {len(said):,} groups"] * (len(said) > len(shown))
+        paragraphs.append("\n".join([*wrap([f"{lead}:"]), *lines, *tail]))
     return paragraphs

@@ -216,3 +216,10 @@ def test_histories_as_strings(kind):
     xr.testing.assert_equal(build(strings).data, build(table).data)
     counted = occupancy(strings.groupby("seen").size().reset_index(name="freq"), "seen ~ 1")
     assert (counted.visits.sum(), counted.detections.sum()) == (90, long()["seen"].sum())
+
+
+def test_formulas_that_cannot_be_answered_are_refused():
+    with pytest.raises(DataError, match="Each level of 'site' has one yes or no"):
+        occupancy(long(), "seen ~ (1 | site)")
+    with pytest.raises(ValueError, match="'y' for y1, y2"):
+        occupancy(wide(long()), "cbind(seen1, seen2) ~ 1")
