@@ -1,6 +1,6 @@
 """What a print says of a formula's coefficients."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,13 @@ from ecobayes.results.summaries import pooled
 MOST_SENTENCES = 20
 
 
-def findings(margins: Margins, fit: Any, scale: str, centre: str = "mean") -> list[str]:
+def findings(
+    margins: Margins, fit: Any, scale: str, centre: str = "mean", untold: Collection[str] = ()
+) -> list[str]:
     """Interactions first, as contrasts; then a sentence for each other slope or level.
 
     `scale` is that of the coefficients, and `centre` what a log link is applied to, if it needs a
-    name.
+    name. `untold` names coefficients to leave out.
     """
     coding, among = margins.coding, margins.table.columns
     assert coding is not None
@@ -30,6 +32,7 @@ def findings(margins: Margins, fit: Any, scale: str, centre: str = "mean") -> li
 
     # The contrasts stand for an interaction's lesser parts, whose coefficients mislead.
     keys = dict(zip(margins.fitted.names, design.coefficients(margins.table, coding), strict=True))
+    keys = {name: key for name, key in keys.items() if name not in untold}
     reads = {name: {*design.names_in([a for a, _ in key], among)} for name, key in keys.items()}
     highest = [name for name in keys if reads[name] in map(set, crossed)]
     paragraphs += _interaction_coefficients(fit, highest, scale)

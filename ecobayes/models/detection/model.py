@@ -27,14 +27,17 @@ class Described(DetectionModel):
     def margins(self) -> dict[str, Margins]:
         found = {}
         for part, rows in self.rows.items():
-            known, coding = np.flatnonzero(self.estimable(part)), self.spec["parts"][part]["coding"]
-            table, fitted = (
+            known, spec = np.flatnonzero(self.estimable(part)), self.spec["parts"][part]
+            found[part] = Margins.of_formula(
+                part,
+                "logit",
                 rows.iloc[known].reset_index(drop=True),
+                spec["coding"],
                 self.predictors[part].take(known),
+                [name for name in spec["logical"] if name in rows],
+                dates=spec["dates"],
+                at=partial(self.predictor_at, part, typical=True),
             )
-            at = partial(self.predictor_at, part, typical=True)
-            logical = [name for name in self.spec["parts"][part]["logical"] if name in rows]
-            found[part] = Margins.of_formula(part, "logit", table, coding, fitted, logical, at=at)
         return found
 
     @property

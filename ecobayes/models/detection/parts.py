@@ -122,7 +122,7 @@ def _for_levels(predictor: Predictor, stretch: float) -> dict[str, Prior]:
     numbers = np.column_stack([np.ones(len(predictor.offset)), predictor.design[:, ~steps]])
     basis, found = np.linalg.qr(numbers)[0], {}
     factors = Counter(re.sub(r"\[.*?\]", "", name) for name in predictor.names)
-    for j in np.flatnonzero(steps & (np.ptp(predictor.design, axis=0) > 0)):
+    for j in np.flatnonzero(steps & (np.ptp(predictor.design, axis=0) > 0)).tolist():
         name, column = predictor.names[j], predictor.design[:, j]
         inflation = column.std() / max(
             (column - basis @ (basis.T @ column)).std(), 1e-6 * column.std()

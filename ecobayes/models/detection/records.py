@@ -103,6 +103,11 @@ class DetectionModel(PredictorModel):
             if np.array_equal(column, column * column) and not column[self.estimable(part)].any()
         ]
 
+    @property
+    def untold(self) -> list[str]:
+        """The coefficients that a print leaves out."""
+        return self.confounded
+
     @abstractmethod
     def row_labels(self, part: str) -> pd.Index: ...
 

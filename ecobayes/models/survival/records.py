@@ -78,3 +78,9 @@ class Records(DetectionModel):
     def estimable(self, part: str) -> Array:
         last = self.occasions(part) >= self.surveys[-2 if part == "survival" else -1]
         return ~(last & self.spec["last_is_product"])
+
+    @property
+    def untold(self) -> list[str]:
+        """The table of occasions says the same more plainly."""
+        names = [name for predictor in self.predictors.values() for name in predictor.names]
+        return self.confounded + [name for name in names if ":time[" in name]
