@@ -55,11 +55,13 @@ def sound(rng, i):
         (60, 3, "x + elevation + (1 | site)"),
         (40, 25, "x + habitat + (1 | site) + (1 | year)"),
         (25, 1, "x"),
-    ][i // 5 % 8]
+        (30, 6, "factor(year) + (1 | site)"),
+        (20, 8, "x + factor(year) + (1 | site)"),
+    ][i // 5 % 10]
     table = survey(rng, sites, years)
-    eta = 0.5 * table.x + 0.4 * (table.habitat == "fen") * ("habitat" in terms)
+    eta = 0.5 * table.x * ("x" in terms) + 0.4 * (table.habitat == "fen") * ("habitat" in terms)
     eta += 0.3 * table.elevation * ("elevation" in terms)
-    eta += by_site(rng, table, 0.5) * ("site" in terms)
+    eta += by_site(rng, table, 1.5 if years == 6 else 0.5) * ("site" in terms)
     eta += by_site(rng, table, 0.3) * table.x * ("(x |" in terms)
     eta += rng.normal(0, 0.3, years)[table.year - 2000] * ("| year" in terms)
     return respond(rng, table, eta, family), f"y ~ {terms}", family
@@ -111,6 +113,12 @@ def spatial(rng, i):
     return respond(rng, table, eta, "gaussian"), "y ~ x" + " + (1 | site)" * (years > 1), "gaussian"
 
 
+def clusters(rng, i):
+    table, family = survey(rng, 12, 10), ["gaussian", "poisson"][i % 2]
+    eta = by_site(rng, table, 1 if family == "gaussian" else 0.5)
+    return respond(rng, table, eta, family), "y ~ elevation", family
+
+
 def counts(rng, i):
     table, family = survey(rng, 10, 10), ["poisson", "negative_binomial"][i % 2]
     return respond(rng, table, 0.5 * table.x + i % 3 - 1, family), "y ~ x", "gaussian"
@@ -129,6 +137,7 @@ MENDS = {
     spread: "dispersion='~",
     serial: "ar1(year",
     spatial: "spatial(longitude, latitude)",
+    clusters: "(1 | site)",
     counts: "family='negative_binomial'",
     binary: "family='bernoulli'",
 }

@@ -74,7 +74,7 @@ converting <- function(callable) {
 draw <- function(figure) {
   pixels <- reticulate::py_to_r(calls$pixels(figure))
   graphics::plot.new()
-  usual <- graphics::par(mar = rep(0, 4))
+  usual <- graphics::par(mar = rep(0, 4), xpd = NA)  # or an earlier plot's margins would clip it
   on.exit(graphics::par(usual))
   graphics::plot.window(c(0, ncol(pixels)), c(0, nrow(pixels)), xaxs = "i", yaxs = "i", asp = 1)
   graphics::rasterImage(pixels, 0, 0, ncol(pixels), nrow(pixels))
@@ -90,9 +90,15 @@ registerS3method("py_to_r", "ecobayes.r.calls.Function", function(x) converting(
 .S3method("plot", FIT, function(x, y = NULL, ...) draw(if (is.null(y)) x$plot(...) else x$plot(y, ...)))
 registerS3method("predict", FIT, envir = asNamespace("stats"), function(object, newdata = NULL, type = "response", ...) {
   options <- list(...)
+  if (identical(options$re.form, NA)) options[c("groups", "re.form")] <- list("typical", NULL)
+  options <- Filter(Negate(is.null), options)
   if (identical(type, "link")) options$scale <- "link"
   else if (!identical(type, "response")) stop("predict gives the expected response, or with type = \"link\" its link.", call. = FALSE)
   do.call(object$predict, c(if (!is.null(newdata)) list(newdata), options))
+})
+registerS3method("fitted", FIT, envir = asNamespace("stats"), function(object, ...) {
+  predicted <- object$predict(...)
+  stats::setNames(predicted$mean, row.names(predicted))
 })
 registerS3method("residuals", FIT, envir = asNamespace("stats"), function(object, ...) object$residuals(...))
 .S3method("print", "ecobayes.figure", function(x, ...) draw(x))

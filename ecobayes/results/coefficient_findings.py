@@ -30,12 +30,21 @@ def findings(
     crossed = interactions.interacting(margins, [design.names_in(p, among) for p in products])
     paragraphs = interactions.findings(margins, fit, crossed)
 
+    # Nor do coefficients tell the whole effect of a polynomial, or of what also sets the zeros.
+    smoothed = design.names_in([smooth["x"] for smooth in coding.get("smooths", ())], among)
+    told = [*smoothed, *(name for columns in crossed for name in columns)]
+    shared = [name for other in margins.others.values() for name in other.names]
+    for name in dict.fromkeys(name for name in [*shared, *margins.polynomial] if name not in told):
+        paragraphs += interactions.overall(margins, fit, name)
+
     # The contrasts stand for an interaction's lesser parts, whose coefficients mislead.
     keys = dict(zip(margins.fitted.names, design.coefficients(margins.table, coding), strict=True))
     keys = {name: key for name, key in keys.items() if name not in untold}
     reads = {name: {*design.names_in([a for a, _ in key], among)} for name, key in keys.items()}
     highest = [name for name in keys if reads[name] in map(set, crossed)]
-    paragraphs += _interaction_coefficients(fit, highest, scale)
+    numbers = {name for columns in crossed for name in columns} - {*margins.factors}
+    per_unit = " and per unit" * bool(numbers)
+    paragraphs += _interaction_coefficients(fit, highest, scale + per_unit)
     alone = [n for n in keys if keys[n] and not any(reads[n] <= {*each} for each in crossed)]
     for name in alone[:MOST_SENTENCES]:
         paragraphs.append(_sentence(margins, coding, fit, name, keys[name], scale, centre))

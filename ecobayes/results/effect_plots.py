@@ -22,6 +22,7 @@ MOST_PANELS = 12
 MOST_POINTS = 5000
 DRAWS_A_ROW = 500  # of each grid, if it has its full share of the rows
 AVERAGED_ROWS = 3000  # of all the panels' grids together
+MOST_NAMED_CONTRASTS = 100
 BINS = 8
 
 
@@ -103,7 +104,7 @@ def _curve(margins: Margins, fit: Any, rows: pd.DataFrame, most_rows: int) -> pd
     with np.errstate(invalid="ignore"):
         average = (np.where(weights > 0, expected, 0) * weights).sum(axis=2) / weights.sum(axis=1)
     table = intervals(average, 0.95)
-    return table.assign(mean=table["median"]) if margins.link == "log" else table
+    return table.assign(mean=table["median"]) if margins.link != "identity" else table
 
 
 def _observed(margins: Margins, rows: pd.DataFrame) -> Array | None:
@@ -182,13 +183,14 @@ def means_figure(
     fit: Any,
     by: Any = None,
     at: Any = None,
+    scale: str | None = None,
     part: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
     """The table of means: medians and 95% intervals, with a colour for the last of `by`."""
     margins = means.chosen(parts, part, by, at)
-    table = means.means(parts, fit, 0.95, by, at, part)
-    labels = table.drop(columns=list(means.RESULTS))
+    table = means.means(parts, fit, 0.95, by, at, scale, part)
+    labels = table.iloc[:, : table.columns.get_loc("mean")]
     table["mean"] = table["median"]
     varying = [name for name in labels if labels[name].nunique() > 1]
     few = [name for name in varying if labels[name].nunique() <= len(drawing.PALETTE)]
@@ -204,7 +206,10 @@ def means_figure(
         )
     drawing.level_ticks(ax, list(ticks))
     ax.set_xlabel(drawing.literal(", ".join(across)))
-    ax.set_ylabel(drawing.literal(f"{margins.label}, with 95% interval"))
+    label = {"link": f"{margins.outcome} ({margins.link} scale)"}.get(str(scale), margins.label)
+    if scale == "response" and margins.untransform is not np.positive:
+        label = f"{label}, back-transformed"
+    ax.set_ylabel(drawing.literal(f"{label}, with 95% interval"))
     drawing.caption(ax, margins.held([*labels, *(name.removesuffix("_") for name in labels)]))
     if colours:
         drawing.legend(ax, colours)
@@ -246,10 +251,10 @@ def contrasts_figure(
     if shown:
         places = _joined(table, shown)
         labels = [f"{where}: {label}" for where, label in zip(places, labels, strict=True)]
-    height = 1.8 + 0.24 * min(len(table), drawing.MOST_LABELS)
+    height = 1.8 + 0.2 * min(len(table), MOST_NAMED_CONTRASTS)
     figure, (ax,) = drawing.panels(ax=ax, size=(6.5, height))
     table["mean"] = table["median"]
-    if len(table) > drawing.MOST_LABELS:
+    if len(table) > MOST_NAMED_CONTRASTS:
         drawing.ranked(ax, table, labels, "Contrast")
     else:
         drawing.forest(ax, table[::-1], labels[::-1])

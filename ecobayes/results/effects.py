@@ -10,7 +10,7 @@ import xarray as xr
 from ecobayes.maths import Array
 from ecobayes.names import INTERCEPT
 from ecobayes.results.printing import estimate
-from ecobayes.results.summaries import intervals, pooled
+from ecobayes.results.summaries import intervals, lookup, pooled
 from ecobayes.terms.group import Grouping
 
 if TYPE_CHECKING:
@@ -62,6 +62,12 @@ def group_findings(groupings: Sequence[Grouping], scale: str, fit: xr.DataTree) 
             + (" in their intercepts" if term == INTERCEPT else f" in the effect of {term}")
             for term, name in zip(grouping.terms, grouping.named("sd"), strict=True)
         ]
+        # Lines that differ in slope lie far apart at a far-off zero, such as the year 0.
+        far = (grouping.values.min(axis=0) > 0) | (grouping.values.max(axis=0) < 0)
+        if grouping.terms[0] == INTERCEPT and far[1:].any():
+            middle = (grouping.values.mean(axis=0) * far) @ grouping.factor(lookup(fit))
+            where = " and ".join(np.array(grouping.terms)[far][1:])
+            spreads[0] = f"{estimate(np.linalg.norm(middle, axis=1))} at the mean of {where}"
         paragraphs.append(
             f"The {len(grouping.levels):,} groups of {grouping.name} differ with an SD ({scale}) "
             f"of {', and '.join(spreads)}."

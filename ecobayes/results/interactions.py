@@ -31,7 +31,7 @@ def interacting(margins: Margins, terms: Sequence[Sequence[str]]) -> list[list[s
 def findings(margins: Margins, fit: Any, interactions: Sequence[Sequence[str]]) -> list[str]:
     """Each predictor's overall effect, then a table for each interaction."""
     names = dict.fromkeys(name for columns in interactions for name in columns)
-    paragraphs = [sentence for name in names for sentence in _overall(margins, fit, name)]
+    paragraphs = [sentence for name in names for sentence in overall(margins, fit, name)]
     for name, *by in interactions[:MOST_INTERACTIONS]:
         paragraphs += _by_level(margins, fit, name, by)
     if len(interactions) > MOST_INTERACTIONS:
@@ -58,7 +58,7 @@ def _effects(
 def _subject(margins: Margins) -> str:
     """What a contrast is of."""
     plain = margins.link in means.SCALES or margins.label == margins.outcome
-    return margins.outcome if plain else f"the probability of {margins.outcome}"
+    return margins.outcome if plain else _centre(margins)
 
 
 def _amount(margins: Margins, draws: Array) -> str:
@@ -71,7 +71,7 @@ def _straight(margins: Margins, name: str) -> bool:
     columns = margins.at(margins.grid(margins.crossed({name: along}))[0]).design
     columns = np.nan_to_num(columns).reshape(len(along), -1)
     curved = np.abs(np.diff(columns, 2, axis=0)) > 1e-6 * np.ptp(columns, axis=0) + 1e-9
-    return name not in margins.polynomial and not curved.any()
+    return not curved.any()
 
 
 def _step(margins: Margins, name: str) -> str:
@@ -80,7 +80,10 @@ def _step(margins: Margins, name: str) -> str:
     return f"for each increase of {step:g} in {name}{where}"
 
 
-def _overall(margins: Margins, fit: Any, name: str) -> list[str]:
+def overall(margins: Margins, fit: Any, name: str) -> list[str]:
+    """A predictor's effect, over those that it interacts with."""
+    if name in margins.polynomial:
+        return [_along(margins, fit, name)]
     if name in margins.factors and len(margins.levels(name)) > MOST_LEVELS:
         return []
     labels, draws = _effects(margins, fit, name)
@@ -92,8 +95,43 @@ def _overall(margins: Margins, fit: Any, name: str) -> list[str]:
         change = change or f"when {name} is {_spelt(row['level'])} rather than "
         change += _spelt(row["against"]) * (name in margins.factors)
         said = effects.change(_subject(margins), margins.link, effect)
-        sentences.append(f"{name}: {said} {change}, {held}.{effects.doubt(effect)}")
+        sentences.append(
+            f"{name}: {said} {change}{f', {held}' * bool(held)}.{effects.doubt(effect)}"
+        )
     return sentences
+
+
+def _along(margins: Margins, fit: Any, name: str) -> str:
+    """No one slope describes a curve."""
+    levels = margins.levels(name)
+    amounts = _amounts(margins.draws(fit, margins.crossed({name: levels})).expected())
+    places = [
+        f"{a} at {_spelt(x)}" for a, x in zip(amounts, margins.spelt(name, levels), strict=True)
+    ]
+    held = margins.held([name])
+    return (
+        f"{name}: along its curve, {_centre(margins)} is {', '.join(places)} (95% intervals"
+        f"{f'; {held}' * bool(held)}). plot('effects') shows it."
+    )
+
+
+def _centre(margins: Margins) -> str:
+    chance = margins.label != margins.outcome
+    return f"the probability of {margins.outcome}" if chance else f"mean {margins.outcome}"
+
+
+def _amounts(draws: Array) -> list[str]:
+    return [short(effects.amount(column)) if _known(column) else "-" for column in draws.T]
+
+
+def _curves(margins: Margins, fit: Any, name: str, by: Sequence[str]) -> str:
+    """The means at a low, a middling and a high value of a number."""
+    levels, rows = margins.levels(name), margins.crossed({c: margins.levels(c) for c in by})
+    lines = pd.DataFrame({c: map(_spelt, margins.spelt(c, rows[c].tolist())) for c in by})
+    expected = margins.draws(fit, rows.merge(margins.crossed({name: levels}), "cross")).expected()
+    for i, level in enumerate(margins.spelt(name, levels)):
+        lines[f"{name} {_spelt(level)}"] = _amounts(expected[:, i :: len(levels)])
+    return table(f"By {' and '.join(by)}: {_centre(margins)}", [lines])
 
 
 def _by_level(margins: Margins, fit: Any, name: str, by: Sequence[str]) -> list[str]:
@@ -102,6 +140,8 @@ def _by_level(margins: Margins, fit: Any, name: str, by: Sequence[str]) -> list[
     if size * (len(margins.levels(name)) - 1 if factor else 1) > MOST_LINES:
         call = f"summary('contrasts', of={name!r}, by={by if by[1:] else by[0]!r})"
         return [f"{call} has the effect of {name} for each {within}."]
+    if name in margins.polynomial:
+        return [_curves(margins, fit, name, by)]
     labels, draws = _effects(margins, fit, name, by)
     scale = means.SCALES.get(margins.link, "difference")
     lines = pd.DataFrame({column: labels.iloc[:, i].map(_spelt) for i, column in enumerate(by)})
@@ -113,14 +153,14 @@ def _by_level(margins: Margins, fit: Any, name: str, by: Sequence[str]) -> list[
     expected = margins.draws(fit, rows).expected()
     levels, tables = margins.spelt(name, margins.levels(name)), []
     held = margins.held([*by, name])
-    centre = margins.label if margins.bounded else f"mean {margins.outcome}"
+    if margins.fitted.random and scale != "difference":
+        held += f"; each {scale} holds within a group"
     for (level, against), part in labels.groupby(["level", "against"], sort=False):
         columns = [lines.loc[part.index].reset_index(drop=True)]
         for side in (level, against):
-            sided = expected[:, levels.index(side) :: len(levels)].T
-            texts = [short(effects.amount(d)) if _known(d) else "-" for d in sided]
+            texts = _amounts(expected[:, levels.index(side) :: len(levels)])
             columns.append(pd.Series(texts, name=f"{name} {_spelt(side)}"))
-        heading = f"By {within}: {centre}{f' ({held})' * bool(held)}"
+        heading = f"By {within}: {_centre(margins)}{f' ({held})' * bool(held)}"
         tables.append(table(heading, [*columns, pd.Series(amounts[part.index], name=scale)]))
     return tables
 

@@ -51,6 +51,8 @@ class Margins:
     dates: Sequence[str] = ()  # the columns that hold days since 1970
     # For some columns of numbers, what their values stand for.
     classes: Mapping[str, Mapping[float, str]] = field(default_factory=dict)
+    # If the response is written as a function of a column, as log(y) is: the way back, or None.
+    untransform: Callable[[Array], Array] | None = np.positive
     # By row: the data, as the expected response sees them, to draw under the effects.
     observed: Array | None = None
     probability: bool = True  # whether a mean between 0 and 1 is one, and not a proportion
@@ -214,12 +216,12 @@ class Margins:
         }
         return pd.DataFrame(columns, index=range(size))
 
-    def _nested(self, names: Sequence[str]) -> Iterator[pd.MultiIndex]:
-        """For each two factors of which one determines the other, the pairs that occur."""
+    def _nested(self, names: Sequence[str]) -> Iterator[list[str]]:
+        """Each two of these factors of which one determines the other."""
         codes = {name: pd.factorize(self.frame[name])[0] for name in names}
         for (one, a), (other, b) in itertools.combinations(codes.items(), 2):
             if len(pd.unique(a * (b.max() + 1) + b)) == 1 + max(a.max(), b.max()):
-                yield pd.MultiIndex.from_frame(self.frame[[one, other]].drop_duplicates())
+                yield [one, other]
 
     def grid(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
         """Each of `rows` with each combination of the other factors, and their (row, combination)
@@ -236,9 +238,13 @@ class Margins:
         for name in self.table.columns.difference(grid.columns):
             grid[name] = self.table[name].mean()
         possible = np.ones(len(grid), bool)
-        for seen in self._nested([name for name in grid if others and self.has_levels(name)]):
-            if others.keys() & seen.names:
-                possible &= pd.MultiIndex.from_frame(grid[seen.names]).isin(seen)
+        nested = self._nested([name for name in grid if others and self.has_levels(name)])
+        together = [pair for pair in nested if others.keys() & pair]
+        # An empty combination of factors that the question leaves out need not stop its answer.
+        together += [[*term] for term in self.terms if term[1:] and others.keys() >= {*term}]
+        for names in together:
+            seen = pd.MultiIndex.from_frame(self.frame[names].drop_duplicates())
+            possible &= pd.MultiIndex.from_frame(grid[names]).isin(seen)
         weights = possible.reshape(len(rows), -1)
         with np.errstate(invalid="ignore"):
             return grid, weights / weights.sum(axis=1, keepdims=True)
@@ -267,8 +273,10 @@ class Margins:
 
     def warn_beyond(self, rows: pd.DataFrame) -> None:
         """Say if the user asks for values beyond a smooth's range."""
-        if self.coding is not None and self.coding.get("smooths"):
-            design.warn_beyond(self.grid(rows)[0], {**self.coding, "fields": []})
+        if self.coding is not None and (smooths := self.coding.get("smooths")):
+            by = design.names_in([s["by"] for s in smooths if s["by"]], self.table.columns)
+            grid = self.grid(rows)[0].drop_duplicates([*rows, *by])
+            design.warn_beyond(grid.reset_index(drop=True), {**self.coding, "fields": []})
 
     def draws(self, fit: Any, rows: pd.DataFrame, most: int | None = None) -> "Estimates":
         """At `rows`, which give some of the columns."""

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ecobayes.families.links import LINKS
+from ecobayes.formula import design
 from ecobayes.maths import Array
 from ecobayes.messages import choose, count, listing, warn, within_limit
 from ecobayes.results.margins import Margins
@@ -94,19 +95,44 @@ def _say_if_missing(table: pd.DataFrame, noun: str) -> None:
 
 
 def means(
-    parts: Parts, fit: Any, prob: float, by: Any = None, at: Any = None, part: str | None = None
+    parts: Parts,
+    fit: Any,
+    prob: float,
+    by: Any = None,
+    at: Any = None,
+    scale: str | None = None,
+    part: str | None = None,
 ) -> pd.DataFrame:
     """The expected response for each combination of `by`; by default, of the factors."""
     margins = chosen(parts, part, by, at)
     rows = margins.crossed(settings(margins, default_by(margins) if by is None else by, at)[0])
     if at:
         margins.warn_beyond(rows)
-    expected = margins.draws(fit, rows).expected()
-    table = pd.concat([_plain(margins, rows, RESULTS), intervals(expected, prob)], axis=1)
+    estimates = margins.draws(fit, rows)
+    if scale is None:
+        draws = estimates.expected()
+    elif choose("scale", scale, ("link", "response")) == "link":
+        draws = estimates.linear
+    else:
+        draws = _untransformed(margins, estimates.expected())
+    table = pd.concat([_plain(margins, rows, RESULTS), intervals(draws, prob)], axis=1)
+    offsets = margins.coding["offsets"] if margins.coding else ()
+    for name in design.names_in(offsets, margins.table.columns.difference(rows.columns)):
+        if name not in margins.factors:  # the exposure that the means are for
+            table[f"{name}{'_' * (name in RESULTS)}"] = margins.table[name].mean()
     if by is None:  # the combinations that cannot be estimated were not asked for
         return table.dropna(subset="mean", ignore_index=True)
     _say_if_missing(table, "mean")
     return table
+
+
+def _untransformed(margins: Margins, expected: Array) -> Array:
+    if margins.untransform is None:
+        raise ValueError(
+            f"{margins.outcome} cannot be turned back into its column's units. Leave out scale=, "
+            "or fit the column itself with a family that suits it."
+        )
+    return margins.untransform(expected)
 
 
 def contrasts(
@@ -173,10 +199,13 @@ def compare(
         rows = pd.concat([rows.assign(**{first: middle + h}) for h in (-step, 0, step)])
 
     estimates = margins.draws(fit, rows.reset_index(drop=True))
-    if measure == natural and margins.link in ("identity", *SCALES):
+    if scale is None and margins.link in ("identity", *SCALES):
         draws = estimates.linked()
     else:
-        draws = _on_scale(estimates.expected(), measure)
+        expected = estimates.expected()
+        # A ratio of logs would look right, and mean nothing.
+        expected = expected if measure == "difference" else _untransformed(margins, expected)
+        draws = _on_scale(expected, measure)
     if sloped:
         # On the gentler side, since the mean may be just where a term such as I(x > 3) jumps.
         left, right = np.diff(np.split(draws, 3, axis=1), axis=0) / step
@@ -189,10 +218,15 @@ def compare(
         one, other = _pairs(name, choices, reference if name == last else None)
         size = draws[0].size // len(choices) * len(one)
         within_limit(size, MOST_CONTRASTS, "contrasts", "Choose fewer with against= or at=.")
-        draws = draws.take(one, axis) - draws.take(other, axis)
+        before, draws = draws, draws.take(one, axis) - draws.take(other, axis)
         spelt = pd.Series(margins.spelt(name, choices)).to_numpy()
         named.append(pd.DataFrame({"level": spelt[one], "against": spelt[other]}))
     if len(named) == 2:
+        if np.nan_to_num(np.abs(draws)).max() < 1e-6 * np.nan_to_num(np.abs(before)).max():
+            raise ValueError(
+                f"The model assumes that {first!r} and {last!r} do not interact. To ask whether "
+                f"they do, fit a formula with {first} * {last}."
+            )
         effects = [first] if sloped else [f"{a} against {b}" for a, b in named[0].to_numpy()]
         named[0] = pd.DataFrame({"effect": effects})
     for frame in named:

@@ -18,11 +18,12 @@ LEAST_SHARE = 0.01  # of the residuals' variance
 # A curve is gross if it holds this share; or, since a rare event's residuals are nearly all noise,
 # if its SD on the log or logit scale is this large.
 CURVE_SHARE, CURVE_SD = 0.05, 0.25
+GROUP_SHARE = 0.05
 LEAST_CORRELATION = 0.15
 LEAST_RATIO = 1.5
 MOST_DEGREE = 5
 NEIGHBOURS = 6
-LEAST_UNITS = 10
+LEAST_UNITS, LEAST_GROUPS = 10, 5
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,24 @@ class Residuals:
         values = self.values - (self.values @ new) @ new.T
         return replace(self, values=values, fitted=np.hstack([self.fitted, new]))
 
+    def without_groups(self, codes: Array) -> Self:
+        """Once each group has a level to itself."""
+        return replace(self, values=_within(self.values, codes, self.weights))
+
+    def pooled(self, codes: Array, design: Array) -> Self:
+        """One residual for each group, whose `design` this is."""
+        weights = np.sqrt(np.bincount(codes, self.weights**2)).clip(1e-150)
+        values = _sums(self.values, codes, self.weights) / weights
+        return self.of(values[0], values[1:], weights, design)
+
+    def groups(self, codes: Array) -> Pattern:
+        """Levels that differ between the groups."""
+        codes = pd.factorize(codes)[0]
+        if not LEAST_GROUPS <= codes.max() + 1 <= len(codes) / 1.5:
+            return Pattern()
+        rest = (self.without_groups(codes).values ** 2).sum(axis=1)
+        return _explains((self.values**2).sum(axis=1) - rest, self.values, least=GROUP_SHARE)
+
     def without_slopes(self, x: Array, codes: Array) -> Self:
         """Once each group has its own slope along x."""
         return replace(self, values=_within(self.values, codes, self._centred(x, codes)))
@@ -77,7 +96,8 @@ class Residuals:
         codes = classes(x, int(np.clip(len(x) // 30, 1, 6)))
         squares = _sums(rest.values**2, codes, np.ones(len(x)))
         shares = squares / squares.sum(axis=1, keepdims=True).clip(1e-300)
-        scales = np.sqrt(shares[0] / shares[1:].mean(axis=0).clip(1e-300)).clip(0.5)
+        floor = 0.05 * np.bincount(codes) / len(x)  # a stretch may have nothing left to judge by
+        scales = np.sqrt((shares[0] + floor) / (shares[1:].mean(axis=0) + floor + 1e-300)).clip(0.5)
         return np.vstack([self.values[0], self.values[1:] * scales[codes]])
 
     def curve(self, x: Array, unitless: bool, inflation: float = 1.0) -> Pattern:
@@ -99,9 +119,12 @@ class Residuals:
         column = self._centred(x, codes)
         lengths = np.bincount(codes, column**2)
         varies = lengths > 0
-        if varies.sum() < 3 or len(x) < len(lengths) + varies.sum() + 5:
+        # With one row of a level in each group, its effect there cannot be told from noise.
+        rarest = np.unique(x, return_counts=True)[1].min() if len(np.unique(x)) == 2 else len(x)
+        enough = len(x) >= len(lengths) + varies.sum() + 5 and rarest >= 1.5 * varies.sum()
+        if varies.sum() < 3 or not enough:
             return Pattern()
-        values = self._as_noisy(x, self.without_slopes(x, codes))
+        values = self._as_noisy(x, self.without_slopes(x, codes).without_groups(codes))
         scores = _sums(values, codes, column)[:, varies]
         explained = (scores**2 / lengths[varies]).sum(axis=1)
         explained -= scores.sum(axis=1) ** 2 / lengths[varies].sum()  # the slope that they share
@@ -136,6 +159,14 @@ class Residuals:
         return _correlates(values, around, (values**2).sum(axis=1))
 
 
+def shrunk(values: Array, codes: Array, column: Array, variance: float) -> Array:
+    """What is left once each group has a multiple of `column`, drawn from a normal about zero."""
+    effects = (
+        _sums(values, codes, column) * variance / (1 + variance * np.bincount(codes, column**2))
+    )
+    return values - effects[:, codes] * column
+
+
 def curve_basis(x: Array) -> Array:
     """Polynomials in the ranks, so that no far value decides."""
     distinct, place, repeats = np.unique(x, return_inverse=True, return_counts=True)
@@ -159,7 +190,9 @@ def unequal(sizes: Array, codes: Array, least_ratio: float = LEAST_RATIO) -> Pat
     centred -= centred.mean(axis=1, keepdims=True)
     between = (_sums(centred, codes, np.ones(len(codes))) ** 2 / rows.clip(1)).sum(axis=1)
     ratios = (means[0] / usual)[rows >= 5]
-    ratio = ratios.max() / ratios.min().clip(1e-12)
+    # The extremes of many groups are mostly chance.
+    low, high = np.quantile(ratios, [0.1, 0.9] if len(ratios) > 6 else [0, 1])
+    ratio = high / max(low, 1e-12)
     found = _explains(between, centred)
     return Pattern(found.chance, ratio, found.matters and ratio > least_ratio)
 
@@ -191,14 +224,15 @@ def _within(values: Array, codes: Array, weights: Array) -> Array:
 def _explains(
     explained: Array, values: Array, inflation: float = 1.0, least: float = LEAST_SHARE
 ) -> Pattern:
-    """The share of each table's sum of squares. A gamma describes the simulated ones."""
-    from scipy.special import gammaincc
+    """The share of each table's sum of squares. A beta describes the simulated ones."""
+    from scipy.special import betaincc
 
     shares = explained / np.einsum("tu,tu->t", values, values).clip(1e-300)
     usual, variance = shares[1:].mean(), shares[1:].var(ddof=1)
     if not variance > 1e-12 * usual**2:
         return Pattern()
-    chance = gammaincc(usual**2 / variance, max(0, shares[0]) / inflation * usual / variance)
+    size = max(usual * (1 - usual) / variance - 1, 1e-3)
+    chance = betaincc(usual * size, (1 - usual) * size, np.clip(shares[0] / inflation, 0, 1))
     return Pattern(chance, shares[0], shares[0] - usual > least)
 
 

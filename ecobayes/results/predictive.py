@@ -36,12 +36,19 @@ def prediction_options(groups: str, scale: str, noise: bool) -> None:
 
 
 def predicted(
-    block: Callable[[slice], Array], index: pd.Index, samples: int, prob: float, draws: bool
+    block: Callable[[slice], Array],
+    index: pd.Index,
+    samples: int,
+    prob: float,
+    draws: bool,
+    groups: str = "given",
 ) -> Any:
     """What `Fit.predict` returns, from (sample, row) draws of any block of the rows."""
     if not draws:
         table = intervals_in_blocks(block, len(index), samples, prob)
-        return table[["mean", "sd", "lower", "upper"]].set_axis(index)
+        # An average over few groups is skewed, and its mean unsteady.
+        columns = ["mean", "sd", "lower", "upper", *["median"] * (groups == "average")]
+        return table[columns].set_axis(index)
     advice = "Predict fewer rows at a time."
     within_limit(len(index) * samples, MOST_VALUES, "draws for these rows", advice)
     return np.hstack([block(rows) for rows in blocks(len(index), samples)])

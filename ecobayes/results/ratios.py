@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ecobayes.formula import design
+from ecobayes.formula.expressions import is_factor
 from ecobayes.maths import Array
 from ecobayes.results.margins import Margins
-from ecobayes.results.printing import number
 from ecobayes.results.summaries import intervals, pooled
 from ecobayes.terms.term import spread
 
@@ -29,9 +29,9 @@ class Coefficient:
     compares: bool = True  # and is neither a level's own mean nor a part of a curve
 
 
-def coefficients(margins: Margins, fit: Any) -> list[Coefficient]:
-    """All but the intercept. One that interacts with a number whose range leaves out zero, such as
-    the year, is taken at that number's mean."""
+def coefficients(margins: Margins, fit: Any, centred: bool = False) -> list[Coefficient]:
+    """All but the intercept. One that interacts with a number is taken at that number's mean, if
+    `centred` or if its range leaves out zero, as that of the year does."""
     fixed, coding, table = margins.fitted.fixed, margins.coding, margins.table
     if coding is None:
         named = list(zip(fixed.names, fixed.design.T, strict=True))[1:]
@@ -40,8 +40,17 @@ def coefficients(margins: Margins, fit: Any) -> list[Coefficient]:
     atoms = [a for a in design.coded_atoms(coding["terms"]) if a not in coding["factors"]]
     columns = design.columns([[[atom, False]] for atom in atoms], table, coding)
     numbers = {part: column for (part,), column in columns.items()}
-    far = {part: x.mean() for part, x in numbers.items() if not x.min() <= 0 <= x.max()}
-    shown = {part: number(mean, np.ptp(numbers[part])) for part, mean in far.items()}
+    reads = {part: design.names_in([part[0]], table.columns) for part in numbers}
+    moved = {
+        name
+        for part, x in numbers.items()
+        for name in reads[part]
+        if (centred and name not in margins.factors) or not x.min() <= 0 <= x.max()
+        if not is_factor(table[name])
+    }
+    middle = table.head(1).assign(**{name: table[name].mean() for name in moved})
+    at_means = design.columns([[[atom, False]] for atom in atoms], middle, coding)
+    far = {part: x[0] for (part,), x in at_means.items() if moved >= {*reads[part]}}
     level_means = {term[0][0] for term in coding["terms"] if len(term) == 1 and term[0][1]}
     found = []
     for key, name in names.items():
@@ -56,7 +65,8 @@ def coefficients(margins: Margins, fit: Any) -> list[Coefficient]:
             f"{design.title(atom)} = {coding['factors'].get(atom, [0])[0]}"
             for atom in dict.fromkeys(part[0] for part in partners if part not in far)
         ]
-        at = [f"{design.title(part[0])} = {shown[part]}" for part in partners if part in far]
+        held = dict.fromkeys(name for part in partners if part in far for name in reads[part])
+        at = [f"{name} = {margins.shown_mean(name)}" for name in held]
         step = float(np.prod([_step(numbers[part]) for part in key if part in numbers]))
         powers = design.names_in([atom for atom, _ in key], margins.polynomial)
         compares = not powers and not (len(key) == 1 and key[0][0] in level_means)

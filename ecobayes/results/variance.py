@@ -25,8 +25,10 @@ def table(
 ) -> pd.DataFrame:
     rng, size = fit.rng(), len(response.y)
     draws, rows = lookup(fit, DRAWS), rng.permutation(size)[:MOST_ROWS]
-    steady = Predictor([predictor.fixed, *predictor.smooths], np.zeros(size))
-    explained = _over_rows(steady.draws(draws, rng)(rows))
+    linear = _steady(predictor).draws(draws, rng)(rows)
+    if "zero_inflation" in others:  # the log of the share that is no extra zero
+        linear -= np.logaddexp(0, _steady(others["zero_inflation"]).draws(draws, rng)(rows))
+    explained = _over_rows(linear)
     random = {
         term.name: population_variance(term, draws, values[rows]).mean(axis=1)
         for term, values in zip(
@@ -50,6 +52,11 @@ def table(
         shares |= {f"icc[{name}]": part / (groups + noise) for name, part in random.items()}
     result = intervals(np.column_stack(list(shares.values())), prob)
     return pd.concat([pd.DataFrame({"parameter": list(shares)}), result], axis=1)
+
+
+def _steady(predictor: Predictor) -> Predictor:
+    """Its coefficients and smooths alone."""
+    return Predictor([predictor.fixed, *predictor.smooths], 0 * predictor.offset)
 
 
 def _over_rows(draws: Array) -> Array:

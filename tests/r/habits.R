@@ -64,11 +64,21 @@ stopifnot(
   abs(predict(fit, type = "response")$mean / fitted(usual) - 1) < 0.02,
   abs(predict(fit, type = "link")$mean - predict(usual)) < 0.02,
   abs(residuals(fit)$residual - residuals(usual, "response")) < 0.02 * fitted(usual),
+  abs(fitted(fit) / fitted(usual) - 1) < 0.02,
+  identical(predict(fit, some, re.form = NA), predict(fit, some, groups = "typical")),
   dim(predict(fit, some[1:3, ], draws = TRUE)) == c(4000, 3),
   nrow(summary(fit, "means", by = c("f", "z"), at = list(z = c(0, 1)))) == 6,
   identical(row.names(predict(fit)), names(fitted(usual))),
   identical(row.names(predict(fit, newdata = some[c(9, 4), ])), row.names(some)[c(9, 4)])
 )
+# A figure is whole, whatever was on the device before.
+for (name in c("first", "second")) {
+  png(paste0(name, "%d.png"), 500, 300)
+  if (name == "second") plot(1:3)
+  plot(fit, "means")
+  dev.off()
+}
+stopifnot(tools::md5sum("first1.png") == tools::md5sum("second2.png"))
 spec_of <- function(...) unlist(ecobayes$regression(...)$spec[c("family", "link")], use.names = FALSE)
 stopifnot(
   spec_of(seen ~ x, plots, family = binomial(link = "cloglog"))[2] == "cloglog",

@@ -1,6 +1,7 @@
 """Means, contrasts, ratios and R², against R and against sums of the draws."""
 
 import itertools
+import re
 import shutil
 
 import after_the_fit
@@ -60,6 +61,7 @@ def test_a_mean_weighs_levels_equally_and_averages_over_the_groups(table, counts
     found = counts.summary("means", by="trt", at={"year": 2000, "hours": 1})
     assert list(found) == ["trt", "year", "hours", "mean", "sd", "lower", "median", "upper"]
     assert found["median"][0] == pytest.approx(np.median(np.exp(eta) * average))
+    assert counts.summary("means").iloc[0, -1] == table["hours"].mean()
     one = counts.summary("means", by="site", at={"year": 2000, "hours": 1, "trt": "Control"})
     assert one["median"].tolist() == pytest.approx(np.median(np.exp(eta[:, None] + sites), axis=0))
 
@@ -107,6 +109,8 @@ def test_nothing_is_told_at_the_year_zero(counts):
         ({"of": "trt", "against": "cold"}, "levels are 'control', 'warm'"),
         ({"of": "trt", "at": {"trt": "warm"}}, "needs two levels"),
         ({"of": "trt", "scale": "odds ratio"}, "Choose from 'difference', 'ratio'"),
+        ({"of": ["trt", "level"]}, "assumes that 'trt' and 'level' do not interact"),
+        ({"of": ["year", "level"]}, "do not interact"),
         ({"of": "trt", "part": "detection"}, "Choose from 'mean'"),
     ],
 )
@@ -123,7 +127,7 @@ def test_a_probability_is_averaged_over_the_groups(table):
     assert average == pytest.approx(observed, abs=0.04)
     assert fit.summary("means")["mean"].to_numpy() == pytest.approx(average)
     axes = fit.plot("effects").axes[0]
-    assert axes.lines[0].get_ydata() == pytest.approx(average, abs=0.005)
+    assert axes.lines[0].get_ydata() == pytest.approx(fit.summary("means")["median"], abs=0.005)
     assert [text.get_text() for text in axes.texts] == ["Averaged over site"]
     link = fit.predict(rows, groups="typical", scale="link", draws=True)
     assert link[:, 0] == pytest.approx(pooled(fit, "Intercept"))
@@ -164,6 +168,8 @@ def test_extra_zeros_count_in_means_and_contrasts(table):
     assert fit.summary("means")["mean"].to_numpy() == pytest.approx(observed, rel=0.06)
     ratio = fit.summary("contrasts", of="trt")["median"][0]
     assert ratio == pytest.approx(observed[0] / observed[1], rel=0.1)
+    assert str(fit).split("\n\n")[1].startswith("trt: mean count is multiplied by")
+    assert fit.summary("variance")["mean"][0] > 0.15
     zeros = fit.summary("means", part="zero_inflation")["mean"].to_numpy()
     assert zeros == pytest.approx(1 - pd.Series(kept).groupby(table.trt).mean(), abs=0.02)
 
@@ -173,6 +179,9 @@ def test_an_empty_combination_has_no_mean_and_a_nested_factor_does(table):
     with pytest.warns(ecobayes.FitWarning, match="1 mean cannot be estimated"):
         assert fit.summary("means", by="trt")["mean"].isna().tolist() == [True, False]
     assert len(fit.summary("means")) == 5
+    unrelated = fitted(table.query("level != 'c' or trt == 'warm'"), "y ~ region + trt * level")
+    gap = unrelated.summary("contrasts", of="region", against="e")["mean"][0]
+    assert gap == pytest.approx(pooled(unrelated, "region[w]").mean())
     nested = fitted(table, "y ~ region + factor(site)").summary("means", by="region")
     assert nested["mean"].tolist() == pytest.approx(table.groupby("region").y.mean(), abs=0.02)
 
@@ -228,3 +237,35 @@ def test_a_jump_is_no_slope(table, sign):
     fit = fitted(table, f"y ~ year + I(year {sign} 2005)")
     slope = fit.summary("contrasts", of="year", at={"year": 2005})["mean"][0]
     assert slope == pytest.approx(pooled(fit, "year").mean(), rel=1e-4)
+
+
+def test_a_logged_response_is_turned_back_and_another_function_is_refused(table):
+    table = table.assign(mass=np.exp(table.y))
+    fit = fitted(table, "log10(mass) ~ trt")
+    ratio = fit.summary("contrasts", of="trt", against="control", scale="ratio")["mean"][0]
+    assert ratio == pytest.approx((10 ** pooled(fit, "trt[warm]")).mean())
+    geometric = np.exp(table.groupby("trt").y.mean()).tolist()
+    assert fit.summary("means", scale="response")["median"].tolist() == pytest.approx(
+        geometric, 0.02
+    )
+    with pytest.raises(ValueError, match="cannot be turned back"):
+        fitted(table, "scale(mass) ~ trt").summary("contrasts", of="trt", scale="ratio")
+
+
+def test_a_hump_in_an_interaction_is_told_as_one(table):
+    elevation = 1500 + 300 * table.x
+    count = np.random.default_rng(3).poisson(np.exp(3 - table.x**2))
+    table = table.assign(elevation=elevation, count=count)
+    fit = fitted(table, "count ~ (elevation + I(elevation^2)) * trt", family="poisson")
+    first = " ".join(str(fit).split("\n\n")[1].split())
+    low, middle, high = map(float, re.findall(r"([\d.]+) \([\d.]+ to", first))
+    assert middle > 3 * max(low, high)
+    ratio = fit.summary("ratios").set_index("parameter").loc["trt[warm]", "median"]
+    assert ratio == pytest.approx(
+        fit.summary("contrasts", of="trt", against="control")["median"][0]
+    )
+
+
+def test_groups_spread_is_told_at_the_mean_year(table):
+    text = " ".join(str(fitted(table, "y ~ year + (year | site)")).split())
+    assert 0.5 < float(re.search(r"of ([\d.]+) \([^)]*\) at the mean of year", text)[1]) < 2

@@ -101,3 +101,28 @@ def test_a_fit_does_not_keep_coordinates_that_its_formula_leaves_out():
     table, *_ = study.spatial(np.random.default_rng(0), 0)
     data = ecobayes.regression(table, "y ~ x").data
     assert 0 <= data["context_east"].min() < data["context_north"].max() <= 1
+
+
+def test_whole_grams_do_not_hide_a_growth_curve():
+    rng, age = np.random.default_rng(0), np.tile(np.arange(20), 10)
+    grams = np.round(20 * np.exp(0.15 * age + rng.normal(0, 0.1, 200)))
+    text = " ".join(str(fitted(pd.DataFrame({"age": age, "grams": grams}), "grams ~ age")).split())
+    assert "s(age)" in text
+    assert "'gamma'" in text
+
+
+def test_a_block_design_with_strong_blocks_is_left_in_peace():
+    rng, block = np.random.default_rng(0), np.repeat(np.arange(45), 6)
+    table = pd.DataFrame({"block": block, "trt": [*"abcdef"] * 45})
+    tables = [table.assign(y=rng.normal(0, 1.5, 45)[block] + rng.normal(size=270)) for _ in range(4)]
+    assert sum("Take care" in str(fitted(each, "y ~ trt + (1 | block)")) for each in tables) <= 1
+
+
+def test_an_interaction_and_year_effects_get_their_mends():
+    rng = np.random.default_rng(0)
+    table = study.survey(rng, 12, 15).assign(trt=lambda t: np.where(t.site % 2, "a", "b"))
+    noise = study.by_site(rng, table, 0.5) + rng.normal(size=len(table))
+    crossed = table.assign(y=np.where(table.trt == "a", 2, -2) * table.x + noise)
+    assert "x * trt" in " ".join(str(fitted(crossed, "y ~ x + trt + (1 | site)")).split())
+    years = table.assign(y=rng.normal(size=15)[table.year - 2000] + noise)
+    assert "(1 | year)" in " ".join(str(fitted(years, "y ~ year + (1 | site)")).split())

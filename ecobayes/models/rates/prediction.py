@@ -63,7 +63,7 @@ def predict(
     population = AveragedPrediction(plain, average, {})
     block = population.expected if scale == "response" else plain.linear
     block = partial(population.observations, rng) if noise else block
-    return predictive.predicted(block, index, rates.samples, prob, draws)
+    return predictive.predicted(block, index, rates.samples, prob, draws, groups)
 
 
 def _new_rows(model: Records, table: pd.DataFrame) -> tuple[Predictor, Array, Array]:

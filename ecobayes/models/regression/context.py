@@ -20,9 +20,14 @@ TIMES = (
     ("time|t|timestep|step", "days?|doy|dayofyear|julian(day)?", "weeks?|months?|hours?"),
     ("visit|occasion|session|survey|census",),
 )
-SERIES = (
-    "(site|station|plot|transect|lake|colony|population|location)(id|name|code|number|no)?",
-    "(individual|animal|subject|series|nest|tree)(id)?|id",
+GROUPS = tuple(
+    (f"({names})(id|name|code|number|no)?",)
+    for names in (
+        "site|station|lake|stream|colony|population|location",
+        "plot|transect|quadrat|tank|cage",
+        "block",
+        "individual|animal|subject|series|nest|tree|id",
+    )
 )
 PLACES = (
     (columns.LONGITUDE, columns.LATITUDE),
@@ -45,9 +50,11 @@ def pack(table: pd.DataFrame, spec: Mapping[str, Any]) -> tuple[dict[str, Any], 
         for name in columns.matching(table, names, taken)[:1]:
             with suppress(DataError):
                 keep(f"time_{i}", column := _only(table, name), _times(column))
-    for name in columns.matching(table, SERIES, taken)[:1]:
-        with suppress(DataError):
-            keep("series", column := _only(table, name), values.encode(values.labels(column))[0])
+    for i, names in enumerate(GROUPS):
+        for name in columns.matching(table, names, list(spec["sources"].values()))[:1]:
+            with suppress(DataError):
+                column = _only(table, name)
+                keep(f"group_{i}", column, values.encode(values.labels(column))[0])
     for axes in _coordinates(table, taken):
         with suppress(DataError):
             east, north = (values.numbers(axis) for axis in axes)

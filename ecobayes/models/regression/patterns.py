@@ -23,6 +23,7 @@ MOST_ROWS = 10_000
 MOST_VALUES = 300_000  # simulated tables times rows
 LEAST_TABLES, MOST_TABLES = 30, 200
 MOST_COLUMNS = 20
+MOST_LEVELS = 6  # of a factor whose effects could each vary by group
 MOST_SERIES_FACTORS = 3
 STRETCH = 50  # of times, that are kept or left out together
 LEAST_ZERO_RATIO = 1.15
@@ -37,12 +38,15 @@ class Level:
     residuals: Residuals
     rows: Array  # a row of each unit
     codes: Array | None = None  # each row's unit, if they are a grouping's levels
+    among: Any = slice(None)  # the rows that `codes` are of
 
     def of(self, column: Any) -> Array | None:
         """A column's value for each unit, unless it varies within some."""
         column = np.asarray(column)
         first = column[self.rows]
-        same = self.codes is None or np.array_equal(first[self.codes], column, equal_nan=True)
+        same = self.codes is None or np.array_equal(
+            first[self.codes], column[self.among], equal_nan=True
+        )
         return first if same else None
 
 
@@ -59,23 +63,38 @@ class Search:
         self.kept = context.unpack(model.data, model.spec)
         self.times = {str(c.name): c.to_numpy() for k, c in self.kept.items() if "time" in k}
         self.groups = {g.name: g.codes for g in model.predictor.groupings}
-        if (site := self.kept.get("series")) is not None and not self.in_formula(site.name):
-            self.groups[str(site.name)] = site.to_numpy()
+        # A row with no label is a group to itself.
+        beside = {
+            str(column.name): np.where(column < 0, column.max() + 1 + column.index, column)
+            for key, column in self.kept.items()
+            if "group" in key
+        }
+        self.groups |= beside
         self.rows = rows = self._some_rows(fit.rng())
         some = model.prediction(lookup(fit, 10), fit.rng())
         eta, many = some.eta(rows), _tables(len(rows))
         information = model.response.family.information(eta, **some.arguments(rows))
         weights = np.sqrt(np.nan_to_num(np.median(information, axis=0)).clip(0))
-        given = (seen.mean(axis=0)[rows], expected[:many, rows], weights)
-        levels = [Level(Residuals.of(*given, model.predictor.design[rows]), rows)]
+        noise = self._as_fitted(expected[:many, rows], weights, fit)
+        given = (seen.mean(axis=0)[rows], noise, weights, model.predictor.design[rows])
+        levels = [Level(Residuals.of(*given), rows)]
         levels += [level for g in model.predictor.groupings for level in self._level(fit, g)]
+        # Where rows come in clusters that the formula lacks, a curve rests on the clusters alone.
+        clusters = beside | {
+            k: pd.factorize(t, use_na_sentinel=False)[0] for k, t in self.times.items()
+        }
+        lacking = self._missing_groups(levels, clusters)
+        pooled = [level for name in lacking for level in self._pooled(levels[0], clusters[name])]
 
-        self.curves = self._curves(levels, {})
+        self.curves = self._curves(levels + pooled, {})
         straight = [self._without_curves(level) for level in levels]
         self.serial = self._serial(straight)
         # A series wanders, which looks like a curve or like slopes of its own.
         inflation = {time: (1 + p.size) / (1 - p.size) for (time, _), p in self.serial.items()}
-        self.curves = self._curves(levels, inflation) if inflation and self.curves else self.curves
+        self.curves = self._curves(levels + pooled, inflation) if inflation else self.curves
+        told = [time for time, series in self.serial if not series]
+        left = {name: clusters[name] for name in lacking if name not in told}
+        self.missing_groups = self._missing_groups(straight, left)
         self.slopes = self._slopes(straight[0].residuals, inflation)
         self.zeros = self._zeros(simulated[:many, rows])
         self.spread = {} if self.zeros else self._spread(straight[0].residuals, eta.mean(axis=0))
@@ -87,13 +106,46 @@ class Search:
     def _some_rows(self, rng: np.random.Generator) -> Array:
         """Gross misfit shows in a sample. It keeps groups, or stretches of time, whole."""
         size = len(self.model.table)
-        units = [codes + 1 for codes in self.groups.values()]
+        units = list(self.groups.values())
         units += [
             np.unique(time, return_inverse=True)[1] // STRETCH for time in self.times.values()
         ]
         enough = (codes for codes in units if codes.max() * MOST_ROWS > STRETCH * size)
         codes = next(enough, np.arange(size))
         return np.sort(np.argsort(rng.random(codes.max() + 1)[codes], kind="stable")[:MOST_ROWS])
+
+    def _as_fitted(self, noise: Array, weights: Array, fit: Fit) -> Array:
+        """Simulated residuals, less about what the group effects took from the data's."""
+        for grouping in self.model.predictor.groupings:
+            means, factor = grouping.values.mean(axis=0), grouping.factor(lookup(fit, MOST_TABLES))
+            # Slopes about their columns' means hardly go with the intercepts there.
+            centring = np.eye(len(means))
+            centring[0] = means if grouping.terms[0] == INTERCEPT else centring[0]
+            variances = np.median(((centring @ factor) ** 2).sum(axis=2), axis=0)
+            columns = grouping.values[self.rows] @ np.linalg.inv(centring)
+            for column, variance in zip(columns.T, variances, strict=True):
+                noise = misfit.shrunk(noise, grouping.codes[self.rows], weights * column, variance)
+        return noise
+
+    def _missing_groups(
+        self, levels: list[Level], clusters: Mapping[str, Array]
+    ) -> dict[str, Pattern]:
+        found, predictor = {}, self.model.predictor
+        # A series or a field has taken up what rows of a time or a place share.
+        for name, column in clusters.items() if not (predictor.series or predictor.fields) else ():
+            level, (codes,) = _coarsest(levels, column)
+            found[name] = level.residuals.groups(codes)
+        return misfit.clear(found)
+
+    def _pooled(self, level: Level, clusters: Array) -> list[Level]:
+        """The rows' residuals, as one for each cluster."""
+        _, first, codes = np.unique(clusters[self.rows], return_index=True, return_inverse=True)
+        columns = self.model.predictor.design[self.rows]
+        constant = (columns[first][codes] == columns).all(axis=0)
+        residuals = level.residuals.pooled(codes, columns[first][:, constant])
+        return [Level(residuals, self.rows[first], codes, self.rows)] * (
+            len(first) >= misfit.LEAST_UNITS
+        )
 
     def _level(self, fit: Fit, grouping: Grouping) -> list[Level]:
         """A grouping's effects take up any pattern in what is constant within its levels."""
@@ -134,7 +186,8 @@ class Search:
             replace(level, residuals=level.residuals.without(np.hstack(bases))) if bases else level
         )
 
-    def series_codes(self, name: str) -> Array:
+    def codes(self, name: str) -> Array:
+        """Of a grouping or a factor; or of one series, if there is no name."""
         if name in self.groups:
             return self.groups[name]
         return (
@@ -148,7 +201,7 @@ class Search:
         names = dict.fromkeys(["", *self.groups, *self.margins.factors[:MOST_SERIES_FACTORS]])
         for name in names if self.times and not self.model.predictor.series else ():
             for time, column in self.times.items():
-                level, (times, codes) = _coarsest(levels, column, self.series_codes(name))
+                level, (times, codes) = _coarsest(levels, column, self.codes(name))
                 found[time, name] = level.residuals.serial(times, codes)
         return dict(list(misfit.clear(found).items())[:1])
 
@@ -156,22 +209,37 @@ class Search:
         """The first few columns of the design, each with its atom."""
         keys = design.coefficients(self.model.table, self.model.spec["coding"])
         pairs = zip(keys, self.model.predictor.design[self.rows].T, strict=True)
-        return [(key[0][0], x) for key, x in pairs if len(key) == 1][:MOST_COLUMNS]
+        factors = self.model.spec["coding"]["factors"]
+        main = [(key[0][0], x) for key, x in pairs if len(key) == 1]
+        return [each for each in main if len(factors.get(each[0], ())) <= MOST_LEVELS][
+            :MOST_COLUMNS
+        ]
 
     def _slopes(self, residuals: Residuals, inflation: Mapping[str, float]) -> dict[str, str]:
-        """For each atom whose effect varies in a way that the formula lacks, the grouping."""
+        """For each atom whose effect varies in a way that the formula lacks, what it varies by."""
         varying, found = {g.name: " ".join(g.terms) for g in self.model.predictor.groupings}, {}
         for i, (atom, x) in enumerate(self._main_effects() if self.groups else ()):
             read = design.names_in([atom], self.margins.names)
             wander = max(inflation.get(self.model.spec["sources"][name], 1.0) for name in read)
             named = rf"(?<!\w)({'|'.join(map(re.escape, read))})(?!\w)"
             for group, codes in self.groups.items():
-                if not re.search(named, varying.get(group, "")) and codes.min() >= 0:
+                if not re.search(named, varying.get(group, "")):
                     found[atom, group, i] = residuals.slopes(x, codes[self.rows], wander)
         clearest: dict[str, str] = {}
-        for atom, group, _ in misfit.clear(found):
-            clearest.setdefault(atom, group)
+        for atom, group, i in misfit.clear(found):
+            if atom not in clearest:
+                clearest[atom] = self._behind(residuals, self._main_effects()[i][1], group)
         return clearest
+
+    def _behind(self, residuals: Residuals, x: Array, group: str) -> str:
+        """A factor whose interaction with x would account for the groups' slopes; or the group."""
+        for name in self.margins.factors[:MOST_COLUMNS]:
+            levels = self.codes(name)[self.rows]
+            if levels.max() < min(MOST_LEVELS, self.groups[group].max() / 2):
+                rest = residuals.without(np.eye(levels.max() + 1)[levels] * x[:, None])
+                if rest.slopes(x, self.groups[group][self.rows]).chance > misfit.CHANCE:
+                    return name
+        return group
 
     def _classes(self, name: str) -> Array:
         """A factor's codes, or the third of a number's values that each row is in."""
@@ -197,10 +265,12 @@ class Search:
             return {}
         for atom, x in self._main_effects():
             if atom in self.slopes:  # they fan out, which is not the noise's doing
-                residuals = residuals.without_slopes(x, self.groups[self.slopes[atom]][self.rows])
+                residuals = residuals.without_slopes(x, self.codes(self.slopes[atom])[self.rows])
         filled = [
             g.name for g in self.model.predictor.groupings if 5 * len(g.levels) <= len(g.codes)
         ]
+        for name in [*filled, *(name for name in self.missing_groups if name in self.groups)]:
+            residuals = residuals.without_groups(self.groups[name][self.rows])
         names, sizes = [*self.margins.names[:MOST_COLUMNS], *filled], np.abs(residuals.values)
         classes: dict[str | None, Array] = {name: self._classes(name) for name in names}
         classes[None] = misfit.classes(eta, 3)

@@ -28,8 +28,8 @@ def plots(model: Records) -> dict[str, Callable[..., Figure]]:
 
 def coefficients(model: Records, fit: Fit, ax: Axes | None = None) -> Figure:
     """Each coefficient with its 95% interval. So that they compare, they are for one SD of each
-    number, and hold at the means of numbers, such as the year, whose zero is far away."""
-    found = ratios.coefficients(tables.of_mean(model), fit)
+    number, and hold at the means of the numbers that they interact with."""
+    found = ratios.coefficients(tables.of_mean(model), fit, centred=True)
     first = model.predictor.names[0]
     found = found or [ratios.Coefficient(first, pooled(fit, first))]
     notes = [[f"per {c.step:.3g}"] * (c.step != 1) + [f"at {at}" for at in c.at] for c in found]

@@ -60,7 +60,7 @@ def predict(
         with np.errstate(invalid="ignore"):  # a missing predictor gives a missing prediction
             return prediction.observations(rng, some) if noise else prediction.expected(some)
 
-    result = predictive.predicted(block, rows.index, len(plain), prob, draws)
+    result = predictive.predicted(block, rows.index, len(plain), prob, draws, groups)
     if unbounded.any():
         warn(
             "With link='inverse', the fit puts no upper limit on the mean of "

@@ -3,7 +3,6 @@
 import re
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ecobayes.formula import design
@@ -21,9 +20,11 @@ IMPOSSIBLE_SHARE = 0.01
 def remarks(model: Records, fit: Fit, seen: Array, expected: Array, simulated: Array) -> list[Note]:
     """From the (sample, row) draws of `checks.replicate`."""
     found = Search(model, fit, seen, expected, simulated)
-    # The wrong family bends the residuals and spreads them unequally.
-    notes = _family(found, simulated) or [*_curves(found), *_zeros(found), *_spread(found)]
-    notes += [*_slopes(found), *_serial(found), *_spatial(found)]
+    notes = _family(found, simulated)
+    # With zeros, the wrong family alone would bend the residuals; and it spreads them unequally.
+    notes += [] if notes and not model.response.y.all() else _curves(found)
+    notes += [] if any(note.check == "family" for note in notes) else _zeros(found) + _spread(found)
+    notes += [*_groups(found), *_slopes(found), *_serial(found), *_spatial(found)]
     quiet = "The residuals show no clear curve, varying slope, unequal spread or correlation."
     return notes or [Note("residual patterns", True, quiet)]
 
@@ -40,23 +41,29 @@ def _grouping(found: Search, name: str) -> str:
     return written.get(name, _spelt(name))
 
 
+def _may_be_counts(found: Search) -> bool:
+    response = found.model.response
+    whole = response.y.min() >= 0 and not (response.y % 1).any()
+    return response.family.support == "real" and bool(whole)
+
+
 def _family(found: Search, simulated: Array) -> list[Note]:
     """Counts or 0s and 1s that were fitted as measurements. Whole numbers alone are no sign: masses
     and dates are rounded too."""
-    response, name = found.model.response, found.margins.outcome
-    y = response.y
-    if response.family.support != "real" or y.min() < 0 or (y % 1).any():
+    y, name = found.model.response.y, found.margins.outcome
+    if not _may_be_counts(found):
         return []
     if y.max() == 1:
         detail = f"{name} is only 0 or 1, which no bell curve describes. Use family='bernoulli'."
         return [Note("family", False, detail)]
-    if (impossible := (simulated < -0.5).mean()) > IMPOSSIBLE_SHARE:
-        sign = f"the fit puts {impossible:.0%} of them below zero"
-    elif None in found.spread and y.min() <= np.median(y) / 2:
-        sign = "their spread changes with their mean"
-    else:
+    if (impossible := (simulated < -0.5).mean()) <= IMPOSSIBLE_SHARE:
         return []
-    detail = f"The values of {name} look like counts, and {sign}. Try family='negative_binomial'."
+    amounts = "gamma" if y.all() else "hurdle_gamma"
+    detail = (
+        f"The values of {name} are whole and never negative, yet the fit puts {impossible:.0%} of "
+        f"them below zero. Try family='negative_binomial' if they are counts, or {amounts!r} if "
+        "they are amounts."
+    )
     return [Note("family", False, detail)]
 
 
@@ -76,13 +83,29 @@ def _curves(found: Search) -> list[Note]:
     return notes
 
 
+def _groups(found: Search) -> list[Note]:
+    notes = []
+    for name, pattern in list(found.missing_groups.items())[:MOST_NAMED]:
+        curve = f", or s({_spelt(name)}) if they follow a curve" * (name in found.times)
+        detail = (
+            f"Rows of the same {name} are alike: it holds {pattern.size:.0%} of the residuals' "
+            f"variance, so intervals are too narrow. Add (1 | {_spelt(name)}){curve}."
+        )
+        notes.append(Note("missing groups", False, detail))
+    return notes
+
+
 def _slopes(found: Search) -> list[Note]:
-    details = [
-        f"The effect of {design.title(atom)} differs among the groups of {group}, so its interval "
-        f"is too narrow. Let its slope vary: ({atom} | {_grouping(found, group)})."
-        for atom, group in found.slopes.items()
-    ]
-    return [Note("varying slopes", False, detail) for detail in details[:MOST_NAMED]]
+    notes = []
+    for atom, by in list(found.slopes.items())[:MOST_NAMED]:
+        start = f"The effect of {design.title(atom)} differs among the"
+        if by in found.groups:
+            mend = f"Let its slope vary: ({atom} | {_grouping(found, by)})."
+            detail = f"{start} groups of {by}, so its interval is too narrow. {mend}"
+        else:
+            detail = f"{start} levels of {by}. Add their interaction: {atom} * {_spelt(by)}."
+        notes.append(Note("varying slopes", False, detail))
+    return notes
 
 
 def _formula(found: Search, part: str, names: list[str]) -> str:
@@ -111,8 +134,10 @@ def _spread(found: Search) -> list[Note]:
     if not (found.spread and (named or predictors)):
         return []
     mend = _formula(found, "dispersion", [*map(str, named[:1] or predictors[:MOST_NAMED])])
-    if None in found.spread and response.family.support == "real" and response.y.min() > 0:
-        mend += ", or family='gamma' if it grows with the mean"
+    families = ["family='gamma'"] * bool(response.family.support == "real" and response.y.min() > 0)
+    families += ["family='negative_binomial' for counts"] * _may_be_counts(found)
+    if None in found.spread and families:
+        mend += f"; or, if it grows with the mean, {', or '.join(families)}"
     along = named[0] if named else None
     detail = (
         f"Unequal spread: the residuals' size changes {min(found.spread[along].size, 1000):.1f}"
@@ -125,7 +150,7 @@ def _spread(found: Search) -> list[Note]:
 def _serial(found: Search) -> list[Note]:
     notes = []
     for (time, series), pattern in found.serial.items():
-        shared = pd.DataFrame({0: found.times[time], 1: found.series_codes(series)}).duplicated()
+        shared = pd.DataFrame({0: found.times[time], 1: found.codes(series)}).duplicated()
         term = _spelt(time) + (f" | {_grouping(found, series)}" if series else "")
         trend = f", or s({_spelt(time)}) if they follow a trend or a season"
         detail = (

@@ -1,5 +1,6 @@
 """A regression's tables."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -13,6 +14,14 @@ from ecobayes.models.regression.records import Records
 from ecobayes.results import effects, maps, means, ratios, summaries, variance
 from ecobayes.results.margins import Margins
 from ecobayes.terms.term import Lookup
+
+INVERSES: dict[str, Callable[[Array], Array]] = {
+    "log": np.exp,
+    "log2": np.exp2,
+    "log10": partial(np.power, 10),
+    "log1p": np.expm1,
+    "sqrt": lambda root: root.clip(0) ** 2,
+}
 
 
 def tables(model: Records) -> dict[str, Callable[..., pd.DataFrame]]:
@@ -53,6 +62,16 @@ def fields(model: Records) -> maps.Formulas:
     return maps.with_fields({k: (model.table, c, scales[k]) for k, c in model.codings.items()})
 
 
+def _untransform(model: Records) -> Callable[[Array], Array] | None:
+    """From a response such as log(y + 1) to y."""
+    written = re.sub(r"`[^`]*`", "y", model.spec["response"]).replace(" ", "").replace("np.", "")
+    call = re.fullmatch(r"(\w+)\(([^(),+\-]+)(?:\+([\d.]+))?\)", written)
+    if call and call[1] in INVERSES:
+        return lambda mean: INVERSES[call[1]](mean) - float(call[3] or 0)
+    plain = not re.search(r"(?<![\w.])(?!(I|cbind|ifelse|as.numeric)\()[\w.]+\(|\^", written)
+    return np.positive if plain else None
+
+
 def of_mean(model: Records) -> Margins:
     """The formula's own predictor."""
     response = model.response
@@ -61,7 +80,9 @@ def of_mean(model: Records) -> Margins:
     chance = response.family.support == "successes"
     given = (outcome(model), response.link, model.table, model.spec["coding"], model.predictor)
     kinds = {kind: model.spec.get(kind, ()) for kind in ("dates", "logical")}
-    return Margins.of_formula(*given, observed=observed, probability=chance, **kinds)
+    return Margins.of_formula(
+        *given, observed=observed, probability=chance, untransform=_untransform(model), **kinds
+    )
 
 
 def parts(model: Records) -> dict[str, Margins]:
