@@ -89,8 +89,11 @@ class Search:
         self.curves = self._curves(levels + pooled, {})
         straight = [self._without_curves(level) for level in levels]
         self.serial = self._serial(straight)
-        # A series wanders, which looks like a curve or like slopes of its own.
-        inflation = {time: (1 + p.size) / (1 - p.size) for (time, _), p in self.serial.items()}
+        # A series wanders, which looks like a curve or like slopes; but a short one not far.
+        inflation = {
+            time: min((1 + p.size) / (1 - p.size), len(np.unique(self.times[time])) / 3)
+            for (time, _), p in self.serial.items()
+        }
         self.curves = self._curves(levels + pooled, inflation) if inflation else self.curves
         told = [time for time, series in self.serial if not series]
         left = {name: clusters[name] for name in lacking if name not in told}
