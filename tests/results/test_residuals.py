@@ -114,7 +114,9 @@ def test_whole_grams_do_not_hide_a_growth_curve():
 def test_a_block_design_with_strong_blocks_is_left_in_peace():
     rng, block = np.random.default_rng(0), np.repeat(np.arange(45), 6)
     table = pd.DataFrame({"block": block, "trt": [*"abcdef"] * 45})
-    tables = [table.assign(y=rng.normal(0, 1.5, 45)[block] + rng.normal(size=270)) for _ in range(4)]
+    tables = [
+        table.assign(y=rng.normal(0, 1.5, 45)[block] + rng.normal(size=270)) for _ in range(4)
+    ]
     assert sum("Take care" in str(fitted(each, "y ~ trt + (1 | block)")) for each in tables) <= 1
 
 
