@@ -128,3 +128,13 @@ def test_an_interaction_and_year_effects_get_their_mends():
     assert "x * trt" in " ".join(str(fitted(crossed, "y ~ x + trt + (1 | site)")).split())
     years = table.assign(y=rng.normal(size=15)[table.year - 2000] + noise)
     assert "(1 | year)" in " ".join(str(fitted(years, "y ~ year + (1 | site)")).split())
+
+
+def test_series_that_bend_alike_are_a_curve_though_each_wanders():
+    rng = np.random.default_rng(0)
+    table = study.survey(rng, 30, 12)
+    walks = rng.normal(size=(30, 12)).cumsum(axis=1).ravel()
+    table["y"] = walks + 0.08 * (table.year - 2005) ** 2
+    text = " ".join(str(fitted(table, "y ~ year + (1 | site)")).split())
+    assert "s(year)" in text
+    assert "ar1(year | site)" in text

@@ -94,8 +94,9 @@ class Search:
             time: min((1 + p.size) / (1 - p.size), len(np.unique(self.times[time])) / 3)
             for (time, _), p in self.serial.items()
         }
-        self.curves = self._curves(levels + pooled, inflation) if inflation else self.curves
         told = [time for time, series in self.serial if not series]
+        if inflation:  # many series that bend alike are no one series' wandering
+            self.curves = self._curves(levels + pooled * bool(told), inflation)
         left = {name: clusters[name] for name in lacking if name not in told}
         self.missing_groups = self._missing_groups(straight, left)
         self.slopes = self._slopes(straight[0].residuals, inflation)
