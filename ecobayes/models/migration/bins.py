@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ecobayes.maths import Array, Tensor, maths
-from ecobayes.models.migration.timing import EASING, Timing, cube_root_normal
+from ecobayes.models.migration.timing import Timing, cube_root_normal
 from ecobayes.models.migration.tracks.status import Track
 
 # Days before a track starts, as edges of the bins in which its unseen departure may lie.
@@ -124,7 +124,7 @@ def likelihoods(normals: Mapping[str, Tensor], timing: Timing) -> Tensor:
     late, spread = normals["departure"] - timing.departure, timing.departure_sd**2
     duration, cv = timing.duration_given(normals["departure"])
     root, root_sd = cube_root_normal(duration, cv)
-    eased = duration + (EASING * timing.usual_duration) ** 2 / (4 * duration)
+    eased = duration + (timing.easing * timing.usual_duration) ** 2 / (4 * duration)
     tilt, total = -timing.compensation * root / (3 * eased), spread + error
     long = normals["root"] - root + late * (tilt * error - covariance) / total
     shared = (tilt * spread * (tilt * error - 2 * covariance) - covariance**2) / total

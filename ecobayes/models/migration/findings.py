@@ -18,6 +18,7 @@ from ecobayes.tables import covariates
 from ecobayes.tables.dates import calendar_day
 
 MOST_ROWS = 24
+FANNED = 1.2
 
 
 def title(model: Records) -> str:
@@ -71,7 +72,8 @@ def paragraphs(model: Records, fit: Fit) -> list[str]:
     if dated.empty:
         return ['No migrants were found, so there are no dates. fit.summary("animals") says why.']
     drawn = draws.herd_years(model, fit) | {"distance": draws.second_stage(fit, "distance")}
-    shared = [*_far_range(model, fit), *_effects(model, fit), *_repeatability(model, fit)]
+    shared = [*_fanning_out(fit), *_far_range(model, fit)]
+    shared += [*_effects(model, fit), *_repeatability(model, fit)]
     if len(dated) == 1 and dated["durations_seen"].all():
         return _one(dated.iloc[0], {name: values[:, 0] for name, values in drawn.items()}) + shared
     if len(dated) <= MOST_ROWS:
@@ -132,6 +134,19 @@ def _row(herd_years: pd.DataFrame, drawn: dict[str, Array]) -> dict[str, str]:
         else:
             row[heading] = f"{mean.mean():,.{int(mean.mean() < 10)}f}"
     return row
+
+
+def _fanning_out(fit: Fit) -> list[str]:
+    km = np.array(
+        [draws.second_stage(fit, d).mean(axis=0) for d in ("distance", "animal_distance")]
+    )
+    between, travelled = km[:, ~np.isnan(km).any(axis=0)]
+    if not travelled.sum() > FANNED * between.sum():
+        return []
+    return [
+        "Animals go different ways, so the herd's centre moves less than they do. Their ranges "
+        f"are on average {printing.number(travelled.mean(), travelled.mean())} km apart."
+    ]
 
 
 def _far_range(model: Records, fit: Fit) -> list[str]:

@@ -17,7 +17,7 @@ from pytensor.link.numba.dispatch import numba_funcify
 
 from ecobayes.maths import Array, Tensor
 from ecobayes.models.migration.bins import LEAST_LIKELIHOOD
-from ecobayes.models.migration.timing import EASING, MOST_CV
+from ecobayes.models.migration.timing import EASING_PER_CV, LEAST_EASING, MOST_CV
 
 
 def log_likelihood(
@@ -70,6 +70,7 @@ def _tracks(eta: Array, places: Array, ends: Array, normals: Array, stay: Array)
         factor, sd, usual_cv = math.exp(eta[at[3]]), math.exp(eta[at[7]]), math.exp(eta[at[8]])
         usual, shift, spread = eta[at[2]] * factor, eta[at[1]] + leaving * sd, sd * sd
         duration = usual * (1 + taking * usual_cv) + eta[at[4]] - compensation * shift
+        easing = LEAST_EASING + EASING_PER_CV * usual_cv
         if usual <= 0:
             logp[()] = -np.inf
         likelihood = stay[track] + LEAST_LIKELIHOOD
@@ -82,8 +83,8 @@ def _tracks(eta: Array, places: Array, ends: Array, normals: Array, stay: Array)
             )
             total = spread + error
             left, d_late, d_total = _factor(normals[i, 5], late, total)
-            line = (duration - compensation * late) / usual - EASING**2 / 4
-            eased = math.sqrt(line * line + EASING**2)
+            line = (duration - compensation * late) / usual - easing**2 / 4
+            eased = math.sqrt(line * line + easing**2)
             mean = (line + eased) / 2
             quartic = mean**4 + (usual_cv / MOST_CV) ** 4
             cv, cube = (
@@ -109,14 +110,16 @@ def _tracks(eta: Array, places: Array, ends: Array, normals: Array, stay: Array)
             d_root, d_root_sd = d_tilt * compensation * per_day - d_long, 2 * d_variance * root_sd
             d_log_cube = d_root * root + d_root_sd * root_sd
             d_log_cv = (d_root_sd * root_sd - 2 * d_root * cube * cv * cv / 9) * mean**4 / quartic
-            d_line = (d_log_cube / 3 - d_log_cv - d_tilt * tilt * line / eased) / eased
+            d_log_mean, d_eased = d_log_cube / 3 - d_log_cv, -d_tilt * tilt / eased
+            d_line = (d_log_mean + d_eased * line) / eased
+            d_easing = easing * ((d_log_mean / (2 * mean) + d_eased) / eased - d_line / 2)
             d_duration = d_line / usual
             likelihood += weight
             sum_late += weight * (d_late + d_long * carried - d_duration * compensation)
             sum_duration += weight * d_duration
-            sum_usual += weight * (d_log_cube / 3 - d_tilt * tilt - d_line * (line + EASING**2 / 4))
+            sum_usual += weight * (d_log_cube / 3 - d_tilt * tilt - d_line * (line + easing**2 / 4))
             sum_spread += weight * (d_total + d_variance * per_spread)
-            sum_log_cv += weight * d_log_cv
+            sum_log_cv += weight * (d_log_cv + d_easing * EASING_PER_CV * usual_cv)
             sum_compensation += weight * (d_tilt * root * per_day - d_duration * late)
         logp[()] += math.log(likelihood)
         sum_shift, sum_taking = (

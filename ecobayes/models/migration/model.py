@@ -97,7 +97,7 @@ class Migration(Records, kind="migration"):
             places.append(first + np.arange(sum(PARTS) * len(track)).reshape(sum(PARTS), -1))
             every += season.predictors(season.rows())
             units += [np.tile(track, parts) for parts in PARTS]
-            start += [np.r_[departure, zero, duration, zero, zero], np.r_[zero, zero]]
+            start += [np.r_[departure, zero, duration, np.log(duration), zero], np.r_[zero, zero]]
             start += [np.log(sd), np.log(cv), zero]
         for predictor, tracks in shares:
             every.append(predictor)

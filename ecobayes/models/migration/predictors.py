@@ -30,7 +30,7 @@ HELD_SDS = {
     "year": {"departure_sd": 0.2, "duration_cv": 0.2},
     "herd_year": {"departure_sd": 0.2, "duration_cv": 0.2},
 }
-LEAST_REPEATED = 3  # animals seen in more than one year, for an effect of the animal
+LEAST_REPEATED = 5  # animals seen in more than one year, for an effect of the animal
 
 
 class Rows(NamedTuple):
@@ -96,10 +96,12 @@ class Season:
         n = len(rows.keys)
         departure, late, duration, log_factor, added = np.eye(PARTS[0]).repeat(n, axis=1)
         stacked, habits = rows.repeated(PARTS[0]), []
-        dates = [
-            self._mean("departure", stacked, departure),
-            self._mean("duration", stacked, duration),
-        ]
+        dates = [self._mean("departure", stacked, departure)]
+        # The sampler needs straight lines: in days beside a known arrival, in logs beside herds.
+        if in_logs := "herd" in self.levels:
+            dates.append(Fixed([self.mean_name("duration")], log_factor[:, None], "log"))
+        else:
+            dates.append(self._mean("duration", stacked, duration))
         if self.covariates:
             matrix = stacked.covariates[:, list(self.covariates.values())]
             for quantity, where in zip(SHIFTED, (departure, added), strict=True):
@@ -115,7 +117,7 @@ class Season:
             grouping = _grouping(self.prefix, level, labels, stacked, SHIFTED, values)
             apart = level != "year" or self.model.spec["independent"]
             dates.append(replace(grouping, blocks=[0, int(apart)]))
-        found = [Predictor(dates, np.zeros(PARTS[0] * n)), Predictor(habits, np.zeros(2 * n))]
+        found = [Predictor(dates, in_logs * duration), Predictor(habits, np.zeros(2 * n))]
         for quantity in QUANTITIES[2:]:
             terms = [self._mean(quantity, rows, np.ones(n))]
             terms += [

@@ -17,9 +17,9 @@ DATES = ("departure", "duration", "arrival")
 # The parts of a season's predictors, which lie end to end so that effects can be correlated:
 # departure, days late this year, mean duration, the log of a factor on it, and days added to it;
 # the animal's habits of departure and duration, in SDs; log departure_sd; log duration_cv; and
-# compensation. Mean duration is in days, so that a known arrival is a straight line to the sampler.
+# compensation.
 PARTS = (5, 2, 1, 1, 1)
-EASING = 0.2  # of the usual duration
+LEAST_EASING, EASING_PER_CV = 0.1, 0.4  # of the usual duration
 MOST_CV = 2  # beyond it, a gamma's cube root is not normal
 
 
@@ -49,12 +49,17 @@ class Timing(NamedTuple):
     def take(self, rows: Tensor) -> Self:
         return self._make(value[..., rows] for value in self)
 
+    @property
+    def easing(self) -> Tensor:
+        """Wide where durations are scattered: a sharp corner makes the sampler diverge."""
+        return LEAST_EASING + EASING_PER_CV * self.duration_cv
+
     def duration_given(self, departure: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and CV. Both are eased where a straight line would run out of days."""
         sqrt, usual = maths(*self).sqrt, self.usual_duration
         line = self.duration - self.compensation * (departure - self.departure)
-        line = line / usual - EASING**2 / 4
-        mean = (line + sqrt(line**2 + EASING**2)) / 2
+        line = line / usual - self.easing**2 / 4
+        mean = (line + sqrt(line**2 + self.easing**2)) / 2
         cv = self.duration_cv / sqrt(sqrt(mean**4 + (self.duration_cv / MOST_CV) ** 4))
         return mean * usual, cv
 

@@ -120,4 +120,10 @@ def _judged(
     tracks.sort(key=lambda track: track.year)
     set_by_user.apply(tracks, season)
     status.judge(tracks)
-    return tracks
+    moves = [t.sketch for t in tracks if t.sketch and t.evidence]
+    if not moves:
+        return tracks
+    # A year whose fixes only touch the quiet edge of its season was not tracked.
+    first, last = min(m.departure for m in moves), max(m.arrival for m in moves)
+    tracked = {t.year for t in tracks if t.given or (t.day[0] <= last and first <= t.day[-1])}
+    return [track for track in tracks if track.year in tracked]

@@ -23,6 +23,7 @@ OUTER = 15  # days, at least
 NEGLIGIBLE = 1e-4  # of the best pair's likelihood
 # The share of a herd that starts and stops gradually, and its prior: mostly none or all.
 GRADUAL = {0.0: 0.55, 0.25: 0.05, 0.5: 0.05, 0.75: 0.05, 1.0: 0.3}
+GRADUAL_DAYS = 10  # at least: daily means round the corners of any shorter trip
 # A long stay next to a range is a stopover or is the range itself. Between these values it may be
 # either: the share of the way that it lies along, its days, and the days seen in the range before.
 STAGING_DAYS = 10
@@ -114,7 +115,7 @@ def _readings(sketch: Sketch) -> list[list[Reading]]:
     from_start, from_end = (length(place - centre) for centre in outer.centres)
     # The last position of the first half of the way.
     half = int(np.argmax(np.cumsum(np.sign(from_end - from_start))[:-1]))
-    scatters = np.hypot(outer.scatters, LEAST_SCATTER * outer.distance)
+    scatters = outer.scatters
     radius = stays.radius(day, place, outer.distance)
     return [
         _departures(day, place[: half + 1], outer.centres, scatters[0], radius),
@@ -127,20 +128,26 @@ def _departures(
 ) -> list[Reading]:
     """`place` holds the first half of the way."""
     home, goal = centres
-    first, *later = stays.find(day, place, radius) or [None]
-    staging = max(later, key=lambda stay: stay.days, default=None)
+    found = stays.find(day, place, radius)
+    staging = max(found[1:], key=lambda stay: stay.days, default=None)
+    before = [stay for stay in found if staging and stay.first < staging.first]
+    first = max(before, key=lambda stay: stay.days, default=None)
     if not (first and staging and _is_staging(first, staging, place, goal, radius)):
         dates = _leaving(day, length(place - home), float(length(goal - home)), scatter)
         return [Reading(1.0, 0, dates)]
     distance, step = float(length(goal - first.centre)), length(staging.centre - first.centre)
+    at = staging.rows.start
+    at_home = day[:at][length(place[:at] - first.centre) < step / 2]
     stopover = (
         np.interp(step / distance, ALONG, [0, 1])
         * np.interp(staging.days, LASTING, [1, 0])
-        * np.interp(first.days, SEEN_BEFORE, [0, 1])
+        * np.interp(np.ptp(at_home), SEEN_BEFORE, [0, 1])
     )
-    scatter = min(scatter, np.hypot(radius / ramp.RADIUS_95, LEAST_SCATTER * distance))
-    at = staging.rows.start
-    early = _leaving(day, length(place[:at] - first.centre), distance, scatter)
+    if (
+        length(home - first.centre) > step / 2 or scatter > step / 2
+    ):  # both took in the staging area
+        home, scatter = first.centre, min(scatter, radius / ramp.RADIUS_95)
+    early = _leaving(day, length(place[:at] - home), distance, scatter)
     late = _leaving(day[at:], length(place[at:] - staging.centre), distance, scatter)
     readings = [Reading(float(stopover), 0, early), Reading(float(1 - stopover), at, late)]
     return [reading for reading in readings if reading.probability > 0.05]
@@ -163,6 +170,7 @@ def _leaving(day: Array, away: Array, distance: float, scatter: float) -> Array:
     Departure is the last leaving. It follows any return from a foray, comes before any stay at
     a staging area, and is not long before the animal was last near home, given its pace then.
     """
+    width, scatter = ramp.RADIUS_95 * scatter, float(np.hypot(scatter, LEAST_SCATTER * distance))
     near = max(NEAR * distance, scatter)
     far = near + max(NEAR * distance, 4 * scatter)
     home = np.flatnonzero(away < near)
@@ -173,7 +181,10 @@ def _leaving(day: Array, away: Array, distance: float, scatter: float) -> Array:
     taken = min(day[gone] - day[last_near], (gone - last_near) * np.median(np.diff(day)))
     pace = (far - near) / taken
     earliest = day[last_near] - np.ceil(1 + 2 * (near + 2 * scatter) / pace)
-    return np.arange(max(day[returned], earliest), day[gone]) + 0.5
+    # Nor is it long before it was last inside its range, however gradually it set off.
+    inside = np.flatnonzero(away[: last_near + 1] < width).max(initial=0)
+    unnoticed = np.ceil(1 + 2 * np.sqrt(2 * width * near) / pace)
+    return np.arange(max(day[returned], earliest, day[inside] - unnoticed), day[gone]) + 0.5
 
 
 def table(sketch: Sketch, departure: Array, arrival: Array) -> Evidence:
@@ -223,7 +234,10 @@ def _transit(
     between, shift = np.maximum(j - i - 1, 0), place[j] - place[i]
     first, last = i.min(), j.max()
     steady = ramp.progress(day[first : last + 1], departure[..., None], arrival[..., None])
-    shares = np.diff(np.stack([steady, ramp.gradual(steady)]))  # of the way, in each step
+    gradual = np.where(
+        (arrival - departure)[..., None] < GRADUAL_DAYS, steady, ramp.gradual(steady)
+    )
+    shares = np.diff(np.stack([steady, gradual]))  # of the way, in each step
     rates = shares / gaps[first:last]
     along, size = rates @ steps[first:last], (rates * shares).sum(axis=-1)
     residual = (
