@@ -55,7 +55,11 @@ class Occupancy(Records, Described, kind="occupancy"):
             return effort
         # Each species has many rows, so tuning is quick, and a draw is dear.
         return replace(
-            effort, draws=600 if visits > MANY_VISITS else 800, tune=200, target_accept=0.85
+            effort,
+            draws=600 if visits > MANY_VISITS else 800,
+            tune=200,
+            target_accept=0.85,
+            max_depth=4 if visits > MANY_VISITS else 5,
         )
 
     @property

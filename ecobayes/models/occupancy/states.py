@@ -13,7 +13,7 @@ from ecobayes.models.occupancy.records import Records
 from ecobayes.results import summaries
 from ecobayes.results.fit import Fit
 
-VALUES, LEAST_DRAWS = 6_000_000, 500
+VALUES, LEAST_DRAWS = 6_000_000, 400
 SURE, MOST_STEPS = 0.95, 30
 
 

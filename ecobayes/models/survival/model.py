@@ -15,7 +15,7 @@ from ecobayes.models.survival.records import Records
 from ecobayes.results.fit import Fit
 from ecobayes.sampling.effort import Effort
 
-MANY_ROWS = 5000
+MANY_ROWS = 30_000
 
 
 class Survival(Records, Described, kind="survival"):
@@ -51,7 +51,7 @@ class Survival(Records, Described, kind="survival"):
     def effort(self) -> Effort:
         effort = super().effort()
         if len(self.distinct["survival"][0]) + len(self.distinct["detection"][0]) > MANY_ROWS:
-            effort = replace(effort, draws=600, tune=200)
+            effort = replace(effort, draws=500, tune=150, target_accept=0.85)
         if not self.spec["last_is_product"]:
             return effort
         # The last survival and recapture lie along a curved ridge.
