@@ -1,8 +1,9 @@
 """How often the default model finds a break or a trend, in simulated data with and without one.
 
 Run `python benchmarks/changepoint_breaks.py [sets] [part of a case's name ...]`. Each line is 200
-data sets of 30 to 60 years; networks have 5 to 50 sites. A break needs only the shapes' weights.
-A trend is that of `summary("trends")`, from whole fits.
+data sets of 30 to 60 years; networks have 5 to 50 sites. Nothing is sampled: a break needs only
+the shapes' weights, and a trend is drawn from all the shapes as they are weighed. In a whole fit,
+NUTS's draws replace those of the one shape that is fitted.
 """
 
 import sys
@@ -88,7 +89,7 @@ def regions(rng, by):
     )
     table = {"site": site, "year": 1980 + year, "region": np.where(site % 2, "east", "west")}
     options = {"by": "region"} if by else {"covariates": "region", "slope_covariates": "region"}
-    return ecobayes.changepoint(table | {"doy": doy}, shape="linear", **options)
+    return ecobayes.changepoint(table | {"doy": doy}, **options)
 
 
 def visits(rng):
@@ -112,12 +113,13 @@ def has_break(model):
 
 def has_trend(model):
     """Or, where there are regions, a difference between their trends."""
-    fit = model.sample(chains=2, cores=1, seed=1, progress=False, draws=300)
-    if model.records.slope_names:
-        row = fit.summary().set_index("parameter").loc[model.records.slope_names[0]]
+    records, drawn = model.records, model.weighing().draws(np.random.default_rng(0))
+    if records.slope_names:
+        values = np.concatenate([draws[records.slope_names[0]] for draws in drawn])
     else:
-        row = fit.summary("contrasts" if model.records.groups else "trends").iloc[0]
-    return row["lower"] > 0 or row["upper"] < 0
+        trends = np.vstack([draws.headline()[..., 0] for draws in drawn])
+        values = trends[:, 2] - trends[:, 1] if records.groups else trends[:, 0]
+    return np.quantile(values, [0.025, 0.975]).prod() > 0
 
 
 CARRIED = {"autocorrelation": 0.5, "year_autocorrelation": 0.5}
@@ -154,7 +156,7 @@ CASES |= {
 
 if __name__ == "__main__":
     sets, wanted = int(sys.argv[1]) if sys.argv[1:] else 200, sys.argv[2:]
-    for seed, (name, (make, found)) in enumerate(CASES.items()):
-        if not wanted or any(part in name for part in wanted):
-            share = np.mean([found(make(np.random.default_rng([seed, i]))) for i in range(sets)])
-            print(f"{name:<58}{share:6.1%} of {sets}", flush=True)
+    for name in dict.fromkeys(n for part in wanted or [""] for n in CASES if part in n):
+        (make, found), seed = CASES[name], list(CASES).index(name)
+        share = np.mean([found(make(np.random.default_rng([seed, i]))) for i in range(sets)])
+        print(f"{name:<58}{share:6.1%} of {sets}", flush=True)

@@ -81,7 +81,9 @@ def simulate(trial, kind, true_shape=None):
     shift = 0.0
     if "site_changepoints" in options:
         shift = effects("changepoint_sd", "half_normal", span / 8, site)
-    change, followed = trend(trial, shape, FIRST + time, shift, unit, true_shape)
+    # Site breaks are refused unless the break is clear.
+    size = unit * (4 if "site_changepoints" in options else 1)
+    change, followed = trend(trial, shape, FIRST + time, shift, size, true_shape)
     eta += change
 
     table = pd.DataFrame({"site": site, "year": FIRST + time})

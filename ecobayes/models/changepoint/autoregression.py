@@ -9,6 +9,7 @@ from ecobayes.maths import Array, Tensor, maths
 
 # Longer gaps count as this long, which bounds the work of summing over them.
 LONGEST_GAP = 20
+APART = 10_000_000  # steps between one series and the next, so that they are unrelated
 
 
 def gaps(times: Array) -> Array:

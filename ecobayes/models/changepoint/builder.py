@@ -31,6 +31,7 @@ def changepoint(
     site_trends: str = "straight",
     site_changepoints: bool = False,
     family: str = "gaussian",
+    exposure: str | None = None,
     units: str | None = None,
     missing: Missing = None,
     priors: Mapping[str, str | float] | None = None,
@@ -51,6 +52,7 @@ def changepoint(
     site_trends: each site's own trend is "straight" over the record, or starts "after_break".
     site_changepoints: whether the break varies by site.
     family: "gaussian", "student_t", "poisson" or "negative_binomial".
+    exposure: for counts, a column of effort, such as trap-nights. Trends are then of the rate.
     units: "doy" says that the response is a day of the year, whatever its name.
     missing: codes that mean missing, such as [-99]. [] says that there are none.
     priors: replacements such as {"slope": "normal(0, 1)"}. A number holds a parameter there.
@@ -76,13 +78,16 @@ def changepoint(
         raise ValueError("shape='constant' has no trend for site_trends='after_break' to follow.")
     if gradient is not None and (time is not None or year_effect):
         raise ValueError("gradient= takes the place of time=, and has no year effects.")
-    if units and family in ("poisson", "negative_binomial"):
+    counted = family in ("poisson", "negative_binomial")
+    if exposure is not None and not counted:
+        raise ValueError("exposure= needs family='poisson' or 'negative_binomial'.")
+    if units and counted:
         raise ValueError(f"units='doy' is for days of the year, and family={family!r} for counts.")
     table = columns.as_table(data, missing=missing)
     within_limit(len(table), MOST_ROWS, "rows", "Average them by site and year first.")
     table, totals = without_totals(table)
     given = {"response": response, "time": time, "gradient": gradient, "site": site, "by": by}
-    found = roles.find(table, given, covariates, slope_covariates)
+    found = roles.find(table, given | {"exposure": exposure}, covariates, slope_covariates)
     if found["slope_covariates"] and "slope" not in shapes.COEFFICIENTS[shape]:
         raise ValueError(f"shape={shape!r} has no slope for slope_covariates to shift.")
     if found["after"] and family != "gaussian":

@@ -9,12 +9,14 @@ from ecobayes.families.response import Response
 from ecobayes.maths import Array
 from ecobayes.messages import DataError, Note, count
 from ecobayes.models.changepoint import shapes, wording
+from ecobayes.models.changepoint.averaging import Average, probabilities
 from ecobayes.models.changepoint.draws import Draws
 from ecobayes.models.changepoint.records import Records, means_by
 from ecobayes.results import checks
 
 FAR = 5  # robust SDs from the fit
 FEW_SITES = 5
+RUNS = 0.7  # as an autocorrelation of the residuals
 OVERSHOOT = 2.5  # times the largest count
 
 
@@ -31,17 +33,25 @@ def notes(records: Records, fit: xr.DataTree) -> list[Note]:
     fitted, draws = np.asarray(fit["conclusions/fitted"]), Draws.of(fit, records)
     expected, found = records.family.mean(fitted), []
     residuals = records.response - expected
+    rows = replace(records.rows, in_its_year=np.zeros(len(records.time), bool))
+    some = Average.for_curves(fit, records).each(lambda d: d.take(slice(None, None, 40)).at(rows))
+    curve = np.median(some, axis=0)  # without the years' effects
     if records.censored:
         residuals = expected.clip(*records.ends) - expected
     if records.family.counts:
         dispersion = np.median(draws["dispersion"]) if records.family.parameters else np.inf
         found += [] if records.family.parameters else [_overdispersion(draws)]
-        found += _overshoot(draws.thinned(200))
+        found += _overshoot(records, curve)
         # Counts are skewed, and their square roots much less so.
         roots = np.sqrt(records.response + 0.375) - np.sqrt(expected + 0.375)
         residuals = 2 * roots / np.sqrt(1 + expected / dispersion)
     least = np.median(draws["sigma"]) if records.censored else 1.0 * records.family.counts
-    found += [_outliers(records, residuals, least), *_set_aside(records, fit)]
+    found += [
+        _outliers(records, residuals, least),
+        *_set_aside(records, fit),
+        *_short_side(draws, fit),
+    ]
+    found += _runs(records, curve)
     if records.network and records.sites < FEW_SITES:
         detail = (
             f"With {records.sites} sites, the data say little about how sites differ, so intervals "
@@ -85,11 +95,51 @@ def _set_aside(records: Records, fit: xr.DataTree) -> list[Note]:
     times = records.time[np.asarray(fit["conclusions/set_aside"]) > 0]
     named = list(dict.fromkeys(wording.moment(records, time) for time in np.unique(times)))
     detail = (
-        f"The values at {' and '.join(named[:2])} lie far from their neighbours. So few cannot "
-        "establish a break, so they were set aside while the shapes were weighed. They are still "
-        "in summary() and the figures."
+        "Set aside while the shapes were weighed, as far from the neighbouring values: "
+        f"{' and '.join(named[:2])}. One odd year cannot establish a break. The parameters in "
+        "summary() still include every record."
     )
     return [Note("set aside", False, detail)]
+
+
+def _short_side(draws: Draws, fit: xr.DataTree) -> list[Note]:
+    records = draws.records
+    if not records.breaks or shapes.of_a_break(probabilities(fit)) < shapes.SUPPORTED:
+        return []
+    first, last = (np.median(draws[records.breaks[j]]) for j in (0, -1))
+    fewest = min((records.times < first).sum(), (records.times >= last).sum())
+    if fewest > 3 or len(records.times) < 12:
+        return []
+    detail = (
+        f"The break lies at the very end of the record, with {count(fewest, 'time')} beyond it. "
+        "That may be a lasting change, or a few odd values: check them."
+    )
+    return [Note("short side", False, detail)]
+
+
+def _runs(records: Records, curve: Array) -> list[Note]:
+    """Whether the records stay on one side of the curve for long, in any group."""
+    left, found = records.response - curve, []
+    if records.family.counts:
+        left = (records.response - np.exp(curve)) / (np.exp(curve) + 1)
+    for group in range(max(1, records.groups)):
+        members = records.group == group
+        means = means_by(np.unique(records.time[members], return_inverse=True)[1], left[members])
+        means -= means.mean()
+        limit = max(0.3, 3.5 / np.sqrt(len(means))) if records.spec["gradient"] else RUNS
+        if len(means) >= 15 and means[1:] @ means[:-1] > limit * (means @ means):
+            found.append((-means.std(), group))
+    if not found:
+        return []
+    detail = "The records stay above or below the curve for long stretches"
+    if records.groups:
+        detail += (
+            f", most of all those of {records.spec['groups'][min(found)[1]]!r}. A group may have a "
+            "break of its own: fit each alone, with fit_many."
+        )
+    else:
+        detail += ", so it follows them only roughly. Look at plot()."
+    return [Note("runs", False, detail)]
 
 
 def _overdispersion(draws: Draws) -> Note:
@@ -100,10 +150,8 @@ def _overdispersion(draws: Draws) -> Note:
     return checks.overdispersion(seen, expected, "Use family='negative_binomial'.")
 
 
-def _overshoot(draws: Draws) -> list[Note]:
+def _overshoot(records: Records, curve: Array) -> list[Note]:
     """Counts that rise fast and then slow down leave a log-linear curve far above them."""
-    records, usual = draws.records, np.zeros(len(draws.records.time), bool)
-    curve = np.median(draws.at(replace(records.rows, in_its_year=usual)), axis=0)
     expected, seen = (means_by(records.year, each) for each in (np.exp(curve), records.response))
     if expected.max() <= OVERSHOOT * seen.max():
         return []

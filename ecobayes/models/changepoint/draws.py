@@ -77,7 +77,7 @@ class Draws:
             shift = effect.pop("site_shift", 1e-9) - 1e-9
             breaks = [self[name][:, None] + shift for name in records.breaks]
             columns = shapes.basis(records.shape, here.time, breaks, records.first)
-            mean = self.combined(records.fixed_names, here.fixed) + 0 * here.time
+            mean = self.combined(records.fixed_names, here.fixed) + here.offset
             for name, column in zip(records.coefficients, columns, strict=True):
                 mean += self[name][:, None] * column
             followed = columns[-1] if records.covariates_follow else here.time - records.first
@@ -98,14 +98,19 @@ class Draws:
 
     def headline(self) -> Array:
         """By (sample, group, value), with the mean of any groups first: the whole trend, that at
-        constant covariates, and the level at the record's start and end."""
+        constant covariates, and the level at the record's start and end.
+
+        A group's trend is over the times at which it was recorded.
+        """
         records = self.records
         groups = np.arange(records.groups) if records.groups else np.array([-1])
         first, last = (
             records.typical(np.full(len(groups), time), -1, groups)
             for time in (records.first, records.last)
         )
-        still = self.trends(first)
+        still = np.hstack(
+            [self.trends(first[[j]], records.times_of(g)) for j, g in enumerate(groups)]
+        )
         whole = still + self.through_covariates(first)
         found = np.stack([whole, still, self.at(first), self.at(last)], axis=-1)
         return np.hstack([found.mean(axis=1, keepdims=True), found]) if records.groups else found
@@ -120,10 +125,10 @@ class Draws:
         than that of all sites."""
         return self.at(self.records.typical(times, -1, group)) + self.among_sites(group)[:, None]
 
-    def trends(self, rows: Rows) -> Array:
-        """By (sample, row), the least-squares slope over the record of each row's curve, with its
-        covariates held still."""
-        records, times = self.records, self.records.times
+    def trends(self, rows: Rows, times: Array) -> Array:
+        """By (sample, row), the least-squares slope over these times of each row's curve, with
+        its covariates held still."""
+        records = self.records
         if len(times) > TREND_TIMES:
             times = np.quantile(times, (np.arange(TREND_TIMES) + 0.5) / TREND_TIMES)
         centred = times - times.mean()

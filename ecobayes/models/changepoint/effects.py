@@ -12,8 +12,6 @@ from ecobayes.models.changepoint.records import Records, Rows
 from ecobayes.terms.group import Grouping
 from ecobayes.terms.serial import Serial
 
-APART = 100_000  # steps between one group's years and the next group's, so that they are unrelated
-
 
 def terms(records: Records, rows: Rows) -> dict[str, Grouping]:
     """Each effect at these rows, by name.
@@ -52,7 +50,7 @@ def terms(records: Records, rows: Rows) -> dict[str, Grouping]:
         add("group_trend", "group_slope_sd", "group", elapsed)
     if records.year_effect:
         add_yearly("year_effect", "year_sd", ones)
-    if records.year_effect and records.groups:
+    if records.year_effect and records.groups and not records.autocorrelated:
         classes = spec["groups"], records.group, rows.group
         add_yearly("group_year_effect", "group_year_sd", ones, *classes)
     for covariate, part in zip(spec["slope_covariates"], places(records), strict=True):
@@ -89,7 +87,7 @@ def _years(
     count = len(records.years)
     known = np.unique(seen * count + records.year)
     classes, years = np.divmod(known, count)
-    steps = np.diff(autoregression.position(records.years)[years] + APART * classes)
+    steps = np.diff(autoregression.position(records.years)[years] + autoregression.APART * classes)
     keys = pd.Index(records.years[years] + 1j * classes)
     asked = np.floor(np.nan_to_num(rows.time, nan=records.first)) + 1j * wanted
     used = rows.in_its_year & (np.asarray(wanted) >= 0)

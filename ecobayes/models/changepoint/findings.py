@@ -7,7 +7,8 @@ import xarray as xr
 
 from ecobayes.maths import Array
 from ecobayes.messages import listing
-from ecobayes.models.changepoint import shapes, tables, wording
+from ecobayes.models.changepoint import averaging, shapes, tables, wording
+from ecobayes.models.changepoint.averaging import Average
 from ecobayes.models.changepoint.checks import FEW_SITES
 from ecobayes.models.changepoint.draws import Draws, drift
 from ecobayes.models.changepoint.records import Records
@@ -18,12 +19,12 @@ from ecobayes.tables.dates import calendar_day
 
 VERBS = {"hockey_stick": " that bends", "plateau": " that starts", "two_slopes": " that meet"}
 MOST_GROUPS = 20
-RIVAL = 0.2  # a shape is named if it has this share of the likeliest one's probability
+RIVAL = 0.25  # a shape is named if it has this share of the likeliest one's probability
 
 
 def paragraphs(records: Records, fit: xr.DataTree) -> list[str]:
-    draws, odds = Draws.of(fit, records), tables.probabilities(fit)
-    headline = tables.headline(records, fit)
+    draws, odds = Draws.of(fit, records), averaging.probabilities(fit)
+    headline = Average.of(fit, records).each(Draws.headline)
     overall, verdict = _overall(records, fit, headline), _verdict(records, fit)
     if shapes.of_a_break(odds) < shapes.SUPPORTED:
         found = [*overall, verdict]
@@ -41,7 +42,7 @@ def paragraphs(records: Records, fit: xr.DataTree) -> list[str]:
         found.append(
             _levels(records, draws.headline() if records.shape == "constant" else headline)
         )
-    return found + _covariates(draws) + _each_site(draws) + _variation(draws)
+    return found + _covariates(draws) + _each_site(records, fit) + _variation(draws)
 
 
 def _overall(records: Records, fit: xr.DataTree, headline: Array) -> list[str]:
@@ -49,7 +50,7 @@ def _overall(records: Records, fit: xr.DataTree, headline: Array) -> list[str]:
     lead = "over the record" if not records.spec["gradient"] else "along the gradient"
     lead += f", across the {records.groups} groups" * bool(records.groups)
     text = f"Mean trend {lead}: {name} changed by {wording.rate(records, whole)}."
-    if "averaged" in fit["conclusions"] and fit["conclusions/averaged"]:
+    if averaging.GROUP in fit:
         text += " This is averaged over the shapes."
     elif records.shape == "constant":  # a fit of format 1
         return []
@@ -62,7 +63,7 @@ def _overall(records: Records, fit: xr.DataTree, headline: Array) -> list[str]:
 
 
 def _verdict(records: Records, fit: xr.DataTree) -> str:
-    odds, fitted = tables.probabilities(fit), records.shape
+    odds, fitted = averaging.probabilities(fit), records.shape
     others = (
         f"a straight line {chance(odds['linear'])}, a constant level {chance(odds['constant'])}"
     )
@@ -82,7 +83,7 @@ def _verdict(records: Records, fit: xr.DataTree) -> str:
         text += f"{assumed * bool(records.breaks)}."
 
     def named(shape: str) -> str:
-        if not supported or "break_time" not in fit["conclusions"]:
+        if "break_time" not in fit["conclusions"]:
             return f"{SHAPE_NAMES[shape]} (probability {chance(odds[shape])})"
         times = fit["conclusions/break_time"].sel(shape=shape).dropna("break").values
         when = " and ".join(wording.moment(records, time) for time in times)
@@ -92,14 +93,17 @@ def _verdict(records: Records, fit: xr.DataTree) -> str:
         )
 
     if records.spec["shape_choice"] == "made" and fitted != "hockey_stick":
-        text += (
-            f" The shape fitted is {SHAPE_NAMES[fitted]}, which is over {shapes.DECISIVE} times as "
-            "probable as a hockey stick."
+        ratio = odds[fitted] / max(odds["hockey_stick"], 1e-300)
+        much = (
+            f"over {shapes.DECISIVE} times as probable as"
+            if ratio > shapes.DECISIVE
+            else "likelier than"
         )
+        text += f" The shape fitted is {SHAPE_NAMES[fitted]}, which is {much} a hockey stick."
     elif shapes.rejected(fitted, odds):
         text += f" The data reject the shape fitted, and prefer {named(best)}: try shape={best!r}."
     alike = sorted((s for s in known if odds[s] >= RIVAL * odds[best]), key=lambda s: -odds[s])
-    if len(alike) > 1 and total > 0.5:
+    if len(alike) > 1 and supported:
         listed = "; ".join(map(named, alike))
         text += f" Several shapes fit about alike: {listed}."
     return text
@@ -121,20 +125,21 @@ def _when(draws: Draws, doubted: bool = False) -> str:
         doubt = f" (95% interval {lower} to {upper})" * bool(np.ptp(breaks))
         return f"{_at(records)} {middle}{doubt}"
 
-    lead, breaks = f"As {SHAPE_NAMES[records.shape]}", draws["changepoint"]
-    lead += ", if that were the shape" * doubted
+    breaks, step = draws["changepoint"], records.shape == "step"
+    lead = (
+        "The new level starts" if step else "It came" if len(records.breaks) == 1 else "They came"
+    )
+    if doubted or records.shape not in ("hockey_stick", "step"):
+        lead = f"Taken as {SHAPE_NAMES[records.shape]}, {lead.lower().replace('it', 'the break')}"
     if records.shape == "two_breaks":
-        return f"{lead}, they came {dated(breaks)} and {dated(draws['changepoint_2'])}."
+        return f"{lead} {dated(breaks)} and {dated(draws['changepoint_2'])}."
     if not np.ptp(breaks) or len(parts := _peaks(records, breaks)) == 1:
-        verb = "the new level starts" if records.shape == "step" else "it came"
-        return f"{lead}, {verb} {dated(breaks)}."
+        return f"{lead} {dated(breaks)}."
     times = " or ".join(
         f"{span(part)[1]} (probability {chance(len(part) / len(breaks))})" for part in parts
     )
     lower, _, upper = span(breaks)
-    return (
-        f"{lead}, more than one time is plausible: about {times}; 95% interval {lower} to {upper}."
-    )
+    return f"More than one time is plausible: about {times}; 95% interval {lower} to {upper}."
 
 
 def _peaks(records: Records, breaks: Array) -> list[Array]:
@@ -164,7 +169,12 @@ def _what_changed(draws: Draws) -> str:
     slopes = [wording.rate(records, draws[slope] + shared) for slope in records.coefficients]
     before, after = ("Below", "Above") if records.spec["gradient"] else ("Before", "After")
     if records.shape == "plateau":
-        return f"{before} the break, {name} changed by {slopes[0]}. Then it levelled off."
+        level = (
+            "Then only the groups' differences went on"
+            if records.groups
+            else "Then it levelled off"
+        )
+        return f"{before} the break, {name} changed by {slopes[0]}. {level}."
     if records.shape == "two_breaks":
         first, between, last = slopes
         rest = f"Between them: {between}. {after} them: {last}."
@@ -177,7 +187,7 @@ def _levels(records: Records, headline: Array) -> str:
     first, last = records.family.mean(
         headline[:, 0, 2:].clip(max=300) if records.family.counts else headline[:, 0, 2:]
     ).T
-    floor = 0 if (records.response >= 0).all() and (records.response % 1 == 0).all() else -np.inf
+    floor = records.floor
 
     def level(values: Array) -> str:
         if not records.spec["is_day"]:
@@ -189,6 +199,8 @@ def _levels(records: Records, headline: Array) -> str:
         drift(records)
     )
     where = where.replace("site at", "site and")
+    if exposure := records.spec["columns"]["exposure"]:
+        where += f", per unit of {exposure}"
     if (first == last).all():
         return f"Expected{where}: {level(first)}."
     whole = "gradient" if records.spec["gradient"] else "record"
@@ -199,9 +211,12 @@ def _levels(records: Records, headline: Array) -> str:
 
 def _each_group(records: Records, headline: Array) -> list[str]:
     trends, names = headline[:, 1:, 0], records.spec["groups"]
-    lines = [
-        f"Trend of {n}: {wording.rate(records, t)}." for n, t in zip(names, trends.T, strict=True)
-    ]
+    lines = []
+    for group, name in enumerate(names):
+        first, last = (wording.moment(records, time) for time in records.times_of(group)[[0, -1]])
+        partly = np.ptp(records.times_of(group)) < np.ptp(records.times)
+        years = f", {first} to {last}" * bool(partly)
+        lines.append(f"Trend of {name}{years}: {wording.rate(records, trends[:, group])}.")
     if records.groups == 2:
         span, per = wording.period(records)
         values, unit = wording.quoted(records, span * trends)
@@ -212,12 +227,15 @@ def _each_group(records: Records, headline: Array) -> list[str]:
     return [*lines[:MOST_GROUPS], more]
 
 
-def _each_site(draws: Draws) -> list[str]:
+def _each_site(records: Records, fit: xr.DataTree) -> list[str]:
     """A few sites say more about themselves than about the average site."""
-    records = draws.records
     if not records.site_trends or records.sites >= FEW_SITES or records.groups:
         return []
-    trends = zip(records.spec["sites"], tables.site_trends(draws).T, strict=True)
+    trends = zip(
+        records.spec["sites"],
+        Average.for_curves(fit, records).each(tables.site_trends).T,
+        strict=True,
+    )
     return [f"Trend at {site}: {wording.rate(records, trend)}." for site, trend in trends]
 
 

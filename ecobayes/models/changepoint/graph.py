@@ -24,22 +24,24 @@ def build(name: str, records: Records, priors: Mapping[str, Prior]) -> None:
     terms = effects.terms(records, records.rows)
     effect = {key: term.declare(priors) for key, term in terms.items()}
 
-    breaks = _breaks(records, priors)
+    trend = {name: priors[name].declare(name) for name in records.coefficients}
+    breaks, step = _breaks(records, priors), trend.get("step")
+    if records.shape == "step":
+        pm.Deterministic("changepoint", records.dated(breaks[0], step))
     if records.site_breaks:
         each_site = breaks[0] + pm.modelcontext(None)["site_shift"]
-        pm.Deterministic("site_changepoint", records.dated(each_site), dims="site")
+        pm.Deterministic("site_changepoint", records.dated(each_site, step), dims="site")
         breaks = [time + effect["site_shift"] for time in breaks]
         del effect["site_shift"]
     columns = shapes.basis(records.shape, records.time, breaks, records.first, records.rise)
 
     mean = Fixed(records.fixed_names, records.fixed).declare(priors)
-    for coefficient, column in zip(records.coefficients, columns, strict=True):
-        mean += priors[coefficient].declare(coefficient) * column
+    mean += sum(slope * column for slope, column in zip(trend.values(), columns, strict=True))
     if records.slope_names:
         mean += Fixed(records.slope_names, records.slope_covariates).declare(priors) * columns[-1]
     if records.sites_follow:
         effect["site_trend"] *= columns[-1]
-    mean += sum(effect.values())
+    mean += sum(effect.values()) + records.offset
 
     pm.modelcontext(None).add_coords({"row": np.arange(len(records.time))})
     parameters = {key: priors[key].declare(key) for key in Noise.of(records).parameters}
@@ -71,7 +73,6 @@ def _breaks(records: Records, priors: Mapping[str, Prior]) -> list[Tensor]:
         # A sharp step has no gradient to follow, and the data tell only which gap it lies in.
         mass = np.diff(prior.scipy.cdf(records.times.clip(*prior.bounds)))
         time = pt.as_tensor(records.times[1:])[pm.Categorical("step_gap", mass / mass.sum())]
-    pm.Deterministic("changepoint", records.dated(time))
     return [time]
 
 
@@ -88,9 +89,7 @@ def _custom(name: str, records: Records, mean: Tensor, parameters: Mapping[str, 
         scatter = (pm.StudentT if "nu" in given else pm.Normal).dist(mu=0, **given)
         if rho is None:
             return mean + scatter
-        return mean + autoregression.from_innovations(
-            scatter, rho, autoregression.gaps(records.time)
-        )
+        return mean + autoregression.from_innovations(scatter, rho, np.diff(records.position))
 
     pm.CustomDist(
         name, mean, *parameters.values(), dist=dist, logp=logp, observed=noise.y, dims="row"

@@ -32,7 +32,9 @@ def by_year(
 ) -> tuple[Array, Array]:
     """(sample, year) log likelihoods: of the year, and of all that is left out with it."""
     records, years = draws.records, draws.records.years
-    if records.summed and len(years) <= MOST_REFITS:
+    if records.summed and (
+        len(years) <= MOST_REFITS or (records.autocorrelated and records.groups)
+    ):
         return (exact := refitted(records, priors)[None]), exact
     draws = draws.thinned(DRAWS)
     eta = draws.at(records.rows)
@@ -100,7 +102,7 @@ def year_integrated(
     for name, term in effects.terms(records, records.rows).items():
         if not isinstance(term, Serial):
             continue
-        position = np.r_[0, effects.APART, term.steps, effects.APART].cumsum()
+        position = np.r_[0, autoregression.APART, term.steps, autoregression.APART].cumsum()
         given = np.r_[0, np.unique(term.codes[abs(calendar - year) > reach]) + 1, len(position) - 1]
         padded, sd = np.pad(draws[name], ((0, 0), (1, 1))), draws[term.named("sd")[0]]
         for code in np.unique(term.codes[rows]) + 1:

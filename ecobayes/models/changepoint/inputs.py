@@ -37,6 +37,12 @@ def read_time(column: pd.Series, in_years: bool = True) -> pd.Series:
     return years
 
 
+def read_exposure(column: pd.Series) -> pd.Series:
+    exposure = values.numbers(column)
+    values.refuse(exposure, exposure <= 0, "but an exposure is above zero. Leave those rows out.")
+    return exposure
+
+
 def _response_and_time(
     table: pd.DataFrame, found: Mapping[str, Any], sites: pd.Series, spec: Mapping[str, Any]
 ) -> tuple[pd.Series, pd.Series, list[pd.Series], bool | None]:
@@ -88,6 +94,8 @@ def read(
     keys = pd.DataFrame(used | {"": time})
     added, mixtures = roles.telling_apart(table, keys, response, found, not spec["one_series"])
     used |= {name: values.labels(table[name], by_case=True) for name in added}
+    if exposure := found["exposure"]:
+        used[exposure] = read_exposure(table[exposure])
     clean, notes = values.complete_rows(
         pd.DataFrame(used | {found["time"]: time, found["response"]: response})
     )
@@ -101,13 +109,17 @@ def read(
         found, site_codes = found | {"site": None}, 0 * site_codes
     spec |= {role + "s": [] for role, key in (("site", "site"), ("group", "by")) if not found[key]}
     spec |= {kind: covariates.learn(clean, (found | lists)[kind]) for kind in LISTS}
-    spec["columns"] = {role: found[role] for role in ("response", "after", "time", "site", "by")}
+    spec["columns"] = {
+        role: found[role] for role in ("response", "after", "time", "site", "by", "exposure")
+    }
     spec["is_day"] = crosses is not None
 
     coded = [covariates.matrix(clean, spec[kind]) for kind in LISTS]
     keys = np.column_stack([site_codes, group_codes, time, np.ones(len(kept)), *coded])
     measured = np.column_stack([response, *(side[kept] for side in reach)])
-    data, sizes = _records(keys, measured, averaged=not (reach or spec["gradient"]))
+    if exposure:
+        measured = np.column_stack([response, clean[exposure]])
+    data, sizes = _records(keys, measured, averaged=not (reach or spec["gradient"] or exposure))
     data = data.assign(row_label=("table_row", values.row_labels(kept)))
     if not (found["site"] or spec["one_series"]) and (sizes > 1).any():
         values.refuse(
@@ -120,16 +132,21 @@ def read(
         data = data.assign(_coordinates(table.loc[kept], site_codes))
     spec |= _structure(data, spec)
     _refuse_unanswerable(Records(data, spec))
-    notes += _repeats(sizes, table, found, data) + mixtures + _counts(response, spec)
+    notes += _repeats(sizes, table, found, data) + mixtures + (counts := _counts(response, spec))
+    counted = bool(counts) or FAMILIES[spec["family"]].counts
+    notes += roles.overlooked(table, found, counted, spec["is_day"])
     notes += [] if crosses is None else seasons.notes(response, crosses)
     return data, spec, notes + _long_gap(time)
 
 
 def _records(keys: np.ndarray, measured: np.ndarray, averaged: bool) -> tuple[xr.Dataset, Any]:
-    """Rows that agree in every key may be averaged into one record. Also gives their numbers."""
+    """Rows that agree in every key may be averaged into one record. Also gives their numbers.
+
+    `measured` is the response, and then any exposure, or how far an interval reaches each way.
+    """
     # Sorting first makes the means the same to the last digit in any order of rows.
     order = np.lexsort(np.hstack([keys, measured]).T[::-1])
-    keys, (response, *reach) = keys[order], measured[order].T
+    keys, (response, *more) = keys[order], measured[order].T
     new = np.r_[True, (keys[1:] != keys[:-1]).any(axis=1)] | (not averaged)
     record = new.cumsum() - 1
     sizes = np.bincount(record)
@@ -139,8 +156,10 @@ def _records(keys: np.ndarray, measured: np.ndarray, averaged: bool) -> tuple[xr
         "group_code": keys[new, 1].astype(int),
         "time": keys[new, 2],
     }
-    if reach:
-        data |= {"after": response - reach[0], "until": response + reach[1]}
+    if len(more) == 2:
+        data |= {"after": response - more[0], "until": response + more[1]}
+    elif more:
+        data["offset"] = np.log(more[0])
     arrays = {name: ("row", column) for name, column in data.items()}
     arrays |= {"coded": (("row", "term"), keys[new, 3:])}  # type: ignore[dict-item]
     return xr.Dataset(arrays | {"record": ("table_row", record[np.argsort(order)])}), sizes
@@ -182,10 +201,15 @@ def _structure(data: xr.Dataset, spec: Mapping[str, Any]) -> dict[str, Any]:
 
     on_level = zip(spec["covariates"], places(records, "covariates"), strict=True)
     on_slope = zip(spec["slope_covariates"], places(records), strict=True)
+    # With one record for each group and year, a group's year effects are its noise.
+    each_alone = (
+        records.gaussian and not records.network and len(np.unique(records.position)) == rows
+    )
     along = not spec["gradient"] or varies(records.site, records.time)
     return {
         "year_effect": year_effect,
-        "autocorrelated": one_series and not (counts or records.censored or spec["gradient"]),
+        "autocorrelated": (one_series or each_alone)
+        and not (counts or records.censored or spec["gradient"]),
         "site_trends": spec["site_trends"] if along else None,
         "site_covariates": [
             c["column"]

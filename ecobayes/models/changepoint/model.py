@@ -67,7 +67,7 @@ class ChangePoint(Model, kind="changepoint"):
         if "groups" not in (spec := recipe["spec"]):  # format 1
             added: dict[str, Any] = {"groups": [], "site_covariates": [], "yearly_covariates": []}
             added |= {"gradient": False, "in_years": True, "shape_choice": "given"}
-            names = spec["columns"] | {"after": None, "by": None}
+            names = spec["columns"] | {"after": None, "by": None, "exposure": None}
             more = {"autocorrelated": "autocorrelation" in recipe["priors"], "columns": names}
             recipe = {**recipe, "spec": spec | added | more}
             rows = ("table_row", np.arange(data.sizes["row"]))
@@ -131,6 +131,10 @@ class ChangePoint(Model, kind="changepoint"):
         best = max(rivals, key=odds.__getitem__)
         if odds[best] < shapes.DECISIVE * odds[usual] or self.records.after_break:
             best = usual
+        if best == "two_breaks" and not self.records.summed:
+            # NUTS is slow to move two breaks unless both are clear, so one is preferred.
+            single = max((s for s in rivals if s != best), key=odds.__getitem__)
+            best = best if odds[best] > shapes.DECISIVE * odds[single] else single
         spec = {**self.spec, "shape": best, "shape_choice": "made"}
         priors = self.priors if best == usual else defaults(Records(self.data, spec)) | user
         settled = replace(self, spec=spec, priors=priors)
@@ -186,7 +190,7 @@ class ChangePoint(Model, kind="changepoint"):
                     target_accept=0.75,
                     max_depth=3,
                 )
-            return Effort(tune=250, target_accept=0.9)
+            return Effort(tune=250, target_accept=0.9 if records.network else 0.95)
         if not records.summed:
             return Effort(draws=600, tune=120, target_accept=0.85)
         # A few sites or groups leave the variances with long tails.
@@ -206,9 +210,7 @@ class ChangePoint(Model, kind="changepoint"):
     def conclusions(
         self, groups: Mapping[str, xr.Dataset], rng: np.random.Generator, backend: str
     ) -> dict[str, xr.Dataset]:
-        return {
-            "conclusions": self.weighing(backend).conclusions(Draws.of(groups, self.records), rng)
-        }
+        return self.weighing(backend).conclusions(Draws.of(groups, self.records), rng)
 
     def findings(self, fit: Fit) -> list[str]:
         return findings.paragraphs(self.records, fit)
@@ -244,7 +246,7 @@ class ChangePoint(Model, kind="changepoint"):
         noise: bool,
         rng: np.random.Generator,
     ) -> pd.DataFrame:
-        return prediction.predict(Draws.of(fit, self.records), self.data, table, prob, noise, rng)
+        return prediction.predict(self.records, fit, self.data, table, prob, noise, rng)
 
     def predictive(self, fit: Fit, rng: np.random.Generator) -> dict[str, xr.Dataset]:
         return prediction.groups(self.records, self.observed_name, fit, rng)

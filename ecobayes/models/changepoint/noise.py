@@ -29,7 +29,7 @@ class Noise:
 
     @classmethod
     def of(cls, records: Records) -> Self:
-        steps = np.r_[0, autoregression.gaps(records.time)] if records.autocorrelated else None
+        steps = np.r_[0, np.diff(records.position)] if records.autocorrelated else None
         return cls(records.family, records.response, records.ends, steps)
 
     @property

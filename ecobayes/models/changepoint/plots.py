@@ -14,6 +14,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 from ecobayes.maths import Array
 from ecobayes.messages import listing
 from ecobayes.models.changepoint import shapes, tables, wording
+from ecobayes.models.changepoint.averaging import Average, probabilities
 from ecobayes.models.changepoint.draws import Draws
 from ecobayes.models.changepoint.records import Records, means_by
 from ecobayes.results import drawing
@@ -28,7 +29,7 @@ FIRSTS = pd.date_range("2001-01-01", periods=12, freq="MS").day_of_year.to_numpy
 
 def _times(records: Records, group: int) -> Array:
     """Where to draw the fitted shape. A step needs both sides of each observed time."""
-    times = records.spanning(group, 150)
+    times = np.linspace(*records.times_of(group)[[0, -1]], 150)
     if records.shape != "step" or len(records.times) >= 500:
         return times
     inner = records.times[(records.times > times[0]) & (records.times <= times[-1])]
@@ -38,7 +39,7 @@ def _times(records: Records, group: int) -> Array:
 def _band(
     ax: Axes, records: Records, times: Array, curve: Array, prob: float, **style: Any
 ) -> None:
-    table = intervals(records.family.mean(curve), prob)
+    table = intervals(records.family.mean(curve).clip(records.floor), prob)
     if records.family.counts:  # the mean of a skewed curve can lie outside its own band
         table["mean"] = table["median"]
     drawing.band(ax, times, table, **style)
@@ -68,11 +69,12 @@ def _axes(ax: Axes, records: Records, ticks: int = 8) -> None:
 
 
 def _response(records: Records) -> str:
-    return drawing.literal(records.spec["columns"]["response"])
+    names = records.spec["columns"]
+    return drawing.literal(" / ".join(filter(None, [names["response"], names["exposure"]])))
 
 
 def _title(ax: Axes, records: Records, fit: xr.DataTree, averaged: bool = False) -> None:
-    total = shapes.of_a_break(tables.probabilities(fit))
+    total = shapes.of_a_break(probabilities(fit))
     state = "supported" if total >= shapes.SUPPORTED else "not established"
     shape = "all shapes averaged" if averaged else wording.SHAPE_NAMES[records.shape]
     text = f"A break is {state} (probability {wording.chance(total)}). Drawn: {shape}"
@@ -85,17 +87,14 @@ def trend(records: Records, fit: xr.DataTree, prob: float = 0.95, ax: Axes | Non
     figure, (ax,) = drawing.panels(ax=ax, size=(6.5 + 1.5 * bool(records.groups), 4.0))
     means = Draws(records, {k: v.mean(axis=0, keepdims=True) for k, v in draws.values.items()})
     handles: list[Any] = []
-    averaged = "curves" in fit["conclusions"]
+    average = Average.for_curves(fit, records)
     for group in range(records.groups) or [-1]:
         members = (records.group == group) | (group < 0)
         rows = records.rows[members]
-        if averaged:
-            curve = np.asarray(fit["conclusions/curves"], float)[group]
-            times = records.spanning(group, curve.shape[1])
-        else:
-            curve = draws.curve(times := _times(records, group), group)
+        times = _times(records, group)
+        curve = average.each(Draws.curve, times, group)
         usual = means.level(records.typical(rows.time[:1], -1, group))[0] + means.among_sites(group)
-        apart, y = means.level(rows)[0] - usual, records.response[members]
+        apart, y = means.level(rows)[0] - usual, records.per_exposure[members]
         y = y / np.exp(apart) if records.family.counts else y - apart
         year = np.unique(records.year[members], return_inverse=True)[1]
         dots: dict[str, Any] = {"marker": "o", "markersize": 3.5, "ls": "", "zorder": 3}
@@ -117,7 +116,7 @@ def trend(records: Records, fit: xr.DataTree, prob: float = 0.95, ax: Axes | Non
                 f"Records, adjusted to the average {'site' if records.network else 'covariates'}"
             )
             label = label if apart.any() else "Records"
-            label += " (middles)" * records.censored
+            label = label.replace("Records", "Midpoints") if records.censored else label
             handles.append(Line2D([], [], color=drawing.DATA, label=label, **dots))
             if records.year_effect and len(records.years) < len(records.time):
                 yearly = means_by(year, rows.time), means_by(year, y)
@@ -126,7 +125,7 @@ def trend(records: Records, fit: xr.DataTree, prob: float = 0.95, ax: Axes | Non
         handles.append(ax.lines[-1])
     _axes(ax, records)
     ax.set(xlabel=_time(records), ylabel=_response(records))
-    _title(ax, records, fit, averaged)
+    _title(ax, records, fit, len(average.parts) > 1)
     legend: dict[str, Any] = {
         "handles": handles[:MOST_LISTED],
         "frameon": False,
@@ -170,7 +169,7 @@ def changepoint(records: Records, fit: xr.DataTree, ax: Axes | None = None) -> F
     )
     width = max(width, 1) if yearly else width
     start = width * np.floor(low / width) - 0.5 * (yearly and (records.times % 1 == 0).all())
-    share = shapes.of_a_break(tables.probabilities(fit)) / len(draws)
+    share = shapes.of_a_break(probabilities(fit)) / len(draws)
     edges = np.arange(start, high + width, width)
     ax.hist(
         times, list(edges), weights=np.full(len(times), share), rwidth=0.9, color=drawing.FITTED
@@ -192,7 +191,7 @@ def sites(
     ax: Axes | None = None,
 ) -> Figure:
     """A panel for each site named, or for those with the most records."""
-    draws, names = Draws.of(fit, records).thinned(1000), records.spec["sites"] or ["all"]
+    average, names = Average.for_curves(fit, records), records.spec["sites"] or ["all"]
     if sites is None:
         chosen = np.sort(np.argsort(-np.bincount(records.site), kind="stable")[:PANELS])
     else:
@@ -214,10 +213,12 @@ def sites(
         for group in np.unique(records.group[records.site == site]):
             members = (records.site == site) & (records.group == group)
             style = {"color": drawing.PALETTE[group % 7]} if records.groups else {}
-            drawing.points(panel, records.time[members], records.response[members], s=8, **style)
+            drawing.points(
+                panel, records.time[members], records.per_exposure[members], s=8, **style
+            )
             colour = drawing.PALETTE[group % 7]
             times = _times(records, group)
-            curve = draws.at(records.typical(times, site, group))
+            curve = average.each(Draws.at, records.typical(times, site, group))
             _band(panel, records, times, curve, prob, colour=colour)
         _axes(panel, records, 4)
         panel.set_title(drawing.literal(str(names[site])[:30]), loc="left", fontsize="small")
@@ -240,7 +241,10 @@ def site_map(records: Records, fit: xr.DataTree, ax: Axes | None = None) -> Figu
     if np.nanstd(longitude % 360) < np.nanstd(longitude) / 2:
         longitude = longitude % 360  # the network straddles the date line
     years, period = wording.period(records)
-    trends, unit = wording.quoted(records, years * np.median(tables.site_trends(draws), axis=0))
+    trends, unit = wording.quoted(
+        records,
+        years * np.median(Average.for_curves(fit, records).each(tables.site_trends), axis=0),
+    )
     borrowed, reach = tables.borrowed(draws) > 0.5, abs(trends).max()
     given = ax is not None
     figure, (ax,) = drawing.panels(ax=ax, size=(6.5, 4.4))

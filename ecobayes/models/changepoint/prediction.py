@@ -8,6 +8,7 @@ import xarray as xr
 
 from ecobayes.maths import Array
 from ecobayes.models.changepoint import effects, inputs, roles
+from ecobayes.models.changepoint.averaging import Average
 from ecobayes.models.changepoint.draws import Draws
 from ecobayes.models.changepoint.noise import Noise
 from ecobayes.models.changepoint.records import Records, Rows
@@ -19,24 +20,26 @@ COLUMNS = ["mean", "sd", "lower", "upper"]
 
 
 def predict(
-    draws: Draws,
+    records: Records,
+    fit: xr.DataTree,
     data: xr.Dataset,
     table: pd.DataFrame | None,
     prob: float,
     noise: bool,
     rng: np.random.Generator,
 ) -> pd.DataFrame:
-    records = draws.records
-    rows = records.rows if table is None else _rows(records, table, noise)
-    linear, parameters = draws.linear(rows, rng), draws.columns()
+    rows, average = (
+        records.rows if table is None else _rows(records, table, noise),
+        Average.for_curves(fit, records),
+    )
+    linears = [draws.linear(rows, rng) for draws in average.parts]
+    arguments = {n: average.each(Draws.__getitem__, n)[:, None] for n in records.family.parameters}
 
     def block(part: slice) -> Array:
-        if noise:
-            arguments = {name: parameters[name] for name in records.family.parameters}
-            return records.family.draw(rng, linear(part), **arguments)
-        return records.family.mean(linear(part))
+        eta = np.vstack([linear(part) for linear in linears])
+        return records.family.draw(rng, eta, **arguments) if noise else records.family.mean(eta)
 
-    result = summaries.intervals_in_blocks(block, len(rows.time), len(draws), prob)[COLUMNS]
+    result = summaries.intervals_in_blocks(block, len(rows.time), len(average), prob)[COLUMNS]
     if table is not None:
         return result
     result.insert(0, "time", records.time)
@@ -72,6 +75,9 @@ def _rows(records: Records, table: pd.DataFrame, noise: bool) -> Rows:
         for covariate, part in zip(spec[kind], effects.places(records, kind), strict=True):
             if columns.has(table, covariate["column"]):
                 coded[:, part] = covariates.matrix(table, [covariate])
+    if (exposure := spec["columns"]["exposure"]) and columns.has(table, exposure):
+        effort = inputs.read_exposure(table[columns.named_column(table, exposure, "exposure")])
+        rows = replace(rows, offset=np.log(effort.to_numpy()))
     alone = not records.network and len(records.years) < len(records.time) and not records.groups
     in_its_year = (site >= 0) | noise | alone
     return replace(

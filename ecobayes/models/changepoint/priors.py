@@ -34,7 +34,8 @@ def scales(records: Records) -> Scales:
     centre = y.mean()
     if records.family.counts:
         # A zero does not show how low the rate was, so it adds to the variance.
-        y, centre, hidden = np.log(y + 0.5), np.log(centre), (y == 0).mean()
+        centre, hidden = np.log(centre / np.exp(records.offset).mean()), (y == 0).mean()
+        y = np.log(y + 0.5) - records.offset
     elif records.spec["family"] == "student_t" and np.ptp(fences := far_out(y)):
         y = np.clip(y, *fences)
         centre = y.mean()
@@ -76,7 +77,15 @@ def of_trend(records: Records, scale: Scales, shape: str) -> dict[str, Prior]:
     # A step near an end of the record is several times the SD that it causes.
     usual = 2 * scale.within if shape == "step" else scale.per_year
     span = (records.first, records.last)
-    widths = WIDE * np.maximum(usual, _steepest(records, scale, shape))
+    steepest = _steepest(records, scale, shape)
+    if (
+        records.family.counts
+        and steepest.any()
+        and not means_by(records.moment, records.response).all()
+    ):
+        # A run of zeros hides a steep rise or fall from every shape that cannot level off there.
+        steepest = np.maximum(steepest, _steepest(records, scale, "two_breaks").max())
+    widths = WIDE * np.maximum(usual, steepest)
     names = shapes.COEFFICIENTS[shape]
     priors = {name: Prior("normal", (0.0, float(w))) for name, w in zip(names, widths, strict=True)}
     return priors | dict.fromkeys(shapes.BREAKS[shape], Prior("uniform", span, span))

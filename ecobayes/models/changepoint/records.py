@@ -11,6 +11,7 @@ import xarray as xr
 
 from ecobayes.families.likelihoods import FAMILIES
 from ecobayes.maths import Array, Tensor, maths
+from ecobayes.models.changepoint import autoregression
 from ecobayes.models.changepoint.shapes import BREAKS, COEFFICIENTS
 from ecobayes.tables import covariates
 
@@ -25,6 +26,7 @@ class Rows:
     in_its_year: Array  # or else in an average year
     fixed: Array  # ones, then the covariates less their means
     slope_covariates: Array
+    offset: Array  # the log of any exposure
 
     def __getitem__(self, part: Any) -> Self:
         return replace(self, **{f.name: getattr(self, f.name)[part] for f in fields(self)})
@@ -41,6 +43,8 @@ class Records:
         self.group: Array = data["group_code"].values
         self.censored = "after" in data  # the response is known only to lie between two ends
         self.ends = [data[end].values for end in ("after", "until") if self.censored]
+        self.offset: Array = data["offset"].values if "offset" in data else 0 * self.time
+        self.per_exposure = self.response / np.exp(self.offset)
         self.shape: str = spec["shape"]
         self.family = FAMILIES[spec["family"]]
         self.gaussian = spec["family"] == "gaussian" and not self.censored
@@ -94,12 +98,24 @@ class Records:
     @property
     def rows(self) -> Rows:
         every = np.ones(len(self.time), bool)
-        return Rows(self.time, self.site, self.group, every, self.fixed, self.slope_covariates)
+        return Rows(
+            self.time, self.site, self.group, every, self.fixed, self.slope_covariates, self.offset
+        )
 
-    def spanning(self, group: int, count: int) -> Array:
-        """Evenly spaced times over a group's records, or for -1 over all."""
-        observed = self.time[(self.group == group) | (group < 0)]
-        return np.linspace(observed.min(), observed.max(), count)
+    def times_of(self, group: int) -> Array:
+        """A group's distinct times; or all of them, for -1 or a group that has only one."""
+        times = np.unique(self.time[self.group == group])
+        return times if len(times) > 1 else self.times
+
+    @property
+    def position(self) -> Array:
+        """Each row's place in an AR(1), in whole steps. Different series lie far apart."""
+        return autoregression.position(self.times)[self.moment] + autoregression.APART * self.series
+
+    @property
+    def floor(self) -> float:
+        """What no expected value can lie below, though a straight line may run there."""
+        return 0.0 if ((self.response >= 0) & (self.response % 1 == 0)).all() else -np.inf
 
     def typical(self, time: Array, site: Array | int = -1, group: Array | int = -1) -> Rows:
         """Rows in an average year, at the mean covariates of their site, or else of their group.
@@ -111,7 +127,7 @@ class Records:
         means = np.where(site[:, None] >= 0, of_site[site], of_group[group])
         group = np.where(group < 0, self._only_group[site], group)
         coded = np.hsplit(means, [len(self.fixed_names)])
-        return Rows(time, site, group, np.zeros(time.shape, bool), *coded)
+        return Rows(time, site, group, np.zeros(time.shape, bool), coded[0], coded[1], 0 * time)
 
     @cached_property
     def _means(self) -> list[Array]:
@@ -135,11 +151,14 @@ class Records:
         """A step that NUTS moves needs a gradient, so it climbs over one time step. By row."""
         return None if self.summed else np.diff(self._and_next)[self.moment]
 
-    def dated(self, time: Tensor) -> Tensor:
+    def dated(self, time: Tensor, step: Tensor) -> Tensor:
         """A step is dated by the first observed time that is mostly at the new level."""
         if self.shape != "step":
             return time
-        m, times = maths(time), self._and_next
+        m, times = maths(time, step), self._and_next
+        if self.family.counts:  # halfway in the square root of the count, and not in its logarithm
+            halfway = (m.softplus(step / 2) - np.log(2)) / (step / 2 + 1e-300)
+            time = time + (m.clip(halfway, 0.01, 0.99) - 0.5) * np.diff(times).min()
         limits = self.times if self.summed else (times[:-1] + times[1:]) / 2
         return m.take(times, m.searchsorted(limits, time))
 

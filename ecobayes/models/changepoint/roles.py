@@ -44,6 +44,13 @@ IN_STEPS = (
     r"t|x|(day|doy|week|month|hour|visit|occasion|step|census|survey|period|generation|age).*"
 )
 PLACES = (*columns.LATITUDE, *columns.LONGITUDE, "elev.*|alt(itude)?")
+EFFORT = (
+    r".*effort.*|.*trap(nights?|days?|s)|.*(net|person|survey|observer|camera)(hours|days|nights)|n(traps|visits|nights|surveys|samples)|exposure|area(surveyed|sampled|searched)",
+)
+VISIT_BEFORE = (
+    r"(prior|prev(ious)?|preceding|last)(visit|survey|census|check|no|absent|negative)(day|date|doy)?",
+    "(num)?dayssincepriorno",
+)
 MOST_KINDS, CHANCE = 12, 1e-3
 
 
@@ -67,7 +74,7 @@ def find(table: pd.DataFrame, given: Mapping[str, Any], *lists: Any) -> dict[str
     response = found["response"] or _response(table, [*taken, site, time])
     if time is None and not dates.is_dates(table[response]):
         columns.required_column(table, "time", None, ())
-    if response in (site, found["by"], found["after"], *covariates) or (
+    if response in (site, found["by"], found["after"], found["exposure"], *covariates) or (
         time == response and not dates.is_dates(table[response])
     ):
         raise DataError(f"Column {response!r} is the response, so it cannot be used for more.")
@@ -138,10 +145,33 @@ def telling_apart(
     for name in table.columns if any_column and keys.duplicated().any() else ():
         if name not in (
             *keys,
-            *(found[role] for role in ("response", "after", "time")),
+            *(found[role] for role in ("response", "after", "time", "exposure")),
         ) and _shifts(table[name], response, keys):
             add(name, "mixed rows", "kinds of row that differ")
     return added, notes
+
+
+def overlooked(
+    table: pd.DataFrame, found: Mapping[str, Any], counted: bool, is_day: bool
+) -> list[Note]:
+    """Columns of effort, or of the visit before, that would change the answer."""
+    notes, response = [], found["response"]
+    for name in columns.matching(table, EFFORT, [response])[: counted and not found["exposure"]]:
+        if table[name].nunique() > 1:
+            detail = (
+                f"Column {name!r} looks like effort. If more of it means more is counted, a change "
+                f"in it passes for a trend or a break: pass exposure={name!r}, with a count family."
+            )
+            notes.append(Note("effort", False, detail))
+    for name in columns.matching(table, VISIT_BEFORE, [response])[: is_day and not found["after"]]:
+        visit = "visit" if "since" in name.lower() else repr(name)
+        detail = (
+            f"Column {name!r} tells of the visit before the event. If visits grew more frequent, "
+            f"the first sighting comes earlier with no change in the event. To allow for it, pass "
+            f"the day of that visit too: response=({visit}, {response!r})."
+        )
+        notes.append(Note("visits", False, detail))
+    return notes
 
 
 def _shifts(column: pd.Series, response: pd.Series, keys: pd.DataFrame) -> bool:

@@ -8,23 +8,18 @@ import xarray as xr
 
 from ecobayes.maths import Array
 from ecobayes.models.changepoint import wording
+from ecobayes.models.changepoint.averaging import Average, probabilities
 from ecobayes.models.changepoint.draws import Draws
 from ecobayes.models.changepoint.records import Records, means_by
 from ecobayes.results.summaries import estimates, intervals
 from ecobayes.tables.dates import calendar_day
 
 
-def headline(records: Records, fit: xr.DataTree) -> Array:
-    """`Draws.headline`, averaged over the shapes. A fit of format 1 has only its own."""
-    if "headline" in fit["conclusions"]:
-        return np.asarray(fit["conclusions/headline"])
-    return Draws.of(fit, records).headline()
-
-
 def quoted_trends(records: Records, fit: xr.DataTree) -> tuple[Array, str]:
     """By (sample, group), with all the groups first; and their unit."""
     span, per = wording.period(records)
-    values, unit = wording.quoted(records, span * headline(records, fit)[..., 0])
+    headline = Average.of(fit, records).each(Draws.headline)
+    values, unit = wording.quoted(records, span * headline[..., 0])
     return values, f"{unit or records.spec['columns']['response']} {per}"
 
 
@@ -42,12 +37,6 @@ def contrasts(records: Records, fit: xr.DataTree, prob: float) -> pd.DataFrame:
     return pairs.join(intervals(values[:, level] - values[:, against], prob))
 
 
-def probabilities(fit: xr.DataTree) -> dict[str, float]:
-    found = fit["conclusions/probability"]
-    names = map(str, np.asarray(found["shape"]))
-    return dict(zip(names, np.asarray(found).tolist(), strict=True))
-
-
 def shapes(records: Records, fit: xr.DataTree, prob: float) -> pd.DataFrame:
     odds = probabilities(fit)
     return pd.DataFrame({"shape": list(odds), "probability": list(odds.values())})
@@ -56,7 +45,7 @@ def shapes(records: Records, fit: xr.DataTree, prob: float) -> pd.DataFrame:
 def site_trends(draws: Draws) -> Array:
     """Each site's whole trend over the record, as (sample, site)."""
     every = draws.records.typical(np.zeros(draws.records.sites), np.arange(draws.records.sites))
-    return draws.trends(every) + draws.through_covariates(every)
+    return draws.trends(every, draws.records.times) + draws.through_covariates(every)
 
 
 def borrowed(draws: Draws) -> Array:
@@ -95,19 +84,21 @@ def sites(records: Records, fit: xr.DataTree, prob: float) -> pd.DataFrame:
     for name in records.spec["site_covariates"]:
         by_site = draws[name][:, None] + draws[f"site_effect:{name}"]
         table |= estimates(f"effect:{name}", by_site, prob)
-    table |= estimates("trend", site_trends(draws), prob)
+    table |= estimates("trend", Average.for_curves(fit, records).each(site_trends), prob)
     share = borrowed(draws)
     return pd.DataFrame(table | {"borrowed": share, "mostly_borrowed": share > 0.5})
 
 
 def years(records: Records, fit: xr.DataTree, prob: float) -> pd.DataFrame:
     draws = Draws.of(fit, records)
-    trend = draws.at(records.typical(means_by(records.year, records.time)))
+    average = Average.for_curves(fit, records)
+    trend = average.each(Draws.at, records.typical(means_by(records.year, records.time)))
     table = {"year": records.years, "records": np.bincount(records.year)}
     table |= estimates("trend", records.family.mean(trend), prob)
     if records.year_effect:
-        table |= estimates("effect", draws["year_effect"], prob)
-        table |= estimates("expected", records.family.mean(trend + draws["year_effect"]), prob)
+        effect = average.each(Draws.__getitem__, "year_effect")
+        table |= estimates("effect", effect, prob)
+        table |= estimates("expected", records.family.mean(trend + effect), prob)
     if records.spec["is_day"]:
         days = table["expected" if records.year_effect else "trend"]
         table["date"] = np.array([calendar_day(day) for day in days])

@@ -67,9 +67,10 @@ def change(records: Records, draws: Array, per: str = "") -> str:
     """'-2.4 days per decade (95% interval -3.6 to -1.1), that is, earlier'."""
     values, unit = quoted(records, draws)
     lower, middle, upper = np.quantile(draws, [0.025, 0.5, 0.975])
-    if records.family.counts and (middle > np.log(3) or upper > np.log(20)):
+    if records.family.counts and (not np.log(0.02) < middle < np.log(3) or upper > np.log(20)):
         low, mid, high = map(_factor, np.exp(np.minimum([lower, middle, upper], 50)))
-        text = f"a factor of {mid} {f'times {per}'.strip()} (95% interval {low} to {high})"
+        size = f"{mid} times {per}" if middle > 0 else f"a factor of {mid} {per}"
+        text = f"{size.strip()} (95% interval {low} to {high})"
     else:
         text = estimate(values, f"{unit} {per}".strip())
     if lower <= 0 <= upper:
@@ -117,6 +118,7 @@ def equations(records: Records) -> list[str]:
     columns = {name: COLUMNS[kind].format(**names) for name, kind in kinds.items()}
     last = [line, *columns.values()][-1]
     terms = ["baseline", *(f"{name} * x" for name in records.fixed_names[1:])]
+    terms += [f"log({name})" for name in [spec["columns"]["exposure"]] if name]
     terms += [f"{name} * {column}" for name, column in columns.items()]
     terms += [f"{name} * x * {last}" for name in records.slope_names]
     lines, multiplied = (

@@ -31,6 +31,7 @@ CASES += [(3, SITE_BREAKS | AFTER | {"shape": shape}) for shape in ("step", "two
 CASES += [(3, AFTER | {"shape": shape}) for shape in ("hockey_stick", "plateau", "linear")]
 CASES += [(1, CENSORED), (3, CENSORED | {"shape": "step"}), (4, CENSORED | RICH), (4, RICH)]
 CASES += [(4, RICH | {"shape": "linear"}), (3, HELD), (3, {"gradient": "warmth"})]
+CASES += [(3, {"family": "poisson", "exposure": "height"}), (3, {"by": "site", "site": False})]
 
 
 def table(sites, family="gaussian"):

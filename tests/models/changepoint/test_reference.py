@@ -1,9 +1,13 @@
 """Answers from Stan, lme4 and exact sums on real data. `--seeds 5` repeats each."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import ecobayes
+from ecobayes.models.changepoint.averaging import Average
+from ecobayes.models.changepoint.draws import Draws
+from ecobayes.results import report
 
 pytestmark = pytest.mark.xdist_group("changepoint")
 
@@ -26,13 +30,15 @@ def real(real_data):
         "lakes": ice,
         "mendota": ice[ice["lakeid"] == "Lake Mendota"],
         "nile": pd.read_csv(real_data / "nile.csv"),
+        "kyoto": pd.read_csv(real_data / "kyoto.csv"),
+        "portal": pd.read_csv(real_data / "portal.csv"),
+        "tundra": pd.read_csv(real_data / "tundra.csv.gz"),
         "npn": pd.read_csv(real_data / "npn_phenometrics.csv"),
     }
 
 
-def probability(fit):
+def probability(odds):
     """Of the hockey stick, beside a line and a constant alone, at equal prior weight."""
-    odds = fit.summary("shapes").set_index("shape")["probability"]
     return 5 * odds["hockey_stick"] / (5 * odds["hockey_stick"] + odds["linear"] + odds["constant"])
 
 
@@ -119,8 +125,8 @@ def test_the_break_piles_up_at_the_start_once_years_are_shared(real, each_seed):
     ],
 )
 def test_probabilities_under_independent_noise(real, data, prior, answer, each_seed):
-    fit = ecobayes.changepoint(real[data], priors={prior: 0}).fit(seed=each_seed)
-    assert probability(fit) == pytest.approx(answer, abs=0.05)
+    model = ecobayes.changepoint(real[data], priors={prior: 0})
+    assert probability(model.weighing().probabilities) == pytest.approx(answer, abs=0.05)
 
 
 def test_verdicts_on_the_lilacs(real, each_seed):
@@ -128,7 +134,8 @@ def test_verdicts_on_the_lilacs(real, each_seed):
     assert "A break is supported" in str(ecobayes.changepoint(real["one"]).fit(seed=each_seed))
     printed = str(ecobayes.changepoint(real["all"]).fit(seed=each_seed))
     assert printed.index("Mean trend") < printed.index("A break is not established")
-    assert "It came in" not in printed
+    assert "it came in" not in printed.lower()
+    assert "that is, earlier" in " ".join(printed.split())
     assert "no break" not in printed.lower()
 
 
@@ -151,4 +158,54 @@ def test_a_portal_export_has_its_quirks_named(real, each_seed):
     failed = set(fit.check().query("not ok")["check"])
     assert {"repeats", "mixed species", "outliers: season"} <= failed
     assert "197 records at 106 sites" in str(fit)
-    assert probability(fit) < 0.9
+    assert "not established" in str(fit)
+
+
+def test_kyotos_break_is_not_dragged_early(real, each_seed):
+    fit = ecobayes.changepoint(real["kyoto"]).fit(seed=each_seed)
+    summary = fit.summary().set_index("parameter")["mean"]
+    assert summary["changepoint"] == pytest.approx(1918, abs=8)
+    assert 10 * summary["slope"] == pytest.approx(-1.12, abs=0.1)
+    assert np.ptp(fit.plot("changepoint").axes[0].get_xlim()) < 300
+    kept = {int(row[0]) for row in report._table(fit.summary("years"))["rows"]}
+    assert set(range(1900, 1915)) & set(real["kyoto"]["year"]) <= kept
+
+
+def test_a_rodent_that_dies_out_has_declined(real, each_seed):
+    fit = ecobayes.changepoint(real["portal"].query("species == 'DS'")).fit(seed=each_seed)
+    trend = fit.summary("trends").iloc[0]
+    assert -216 < trend["lower"] < trend["upper"] < -66
+    assert "counts" in set(fit.check().query("not ok")["check"])
+    assert " -" not in next(line for line in fit.model.findings(fit) if "Expected" in line)
+
+
+def test_a_colonists_curve_ends_near_its_last_count(real, each_seed):
+    colonist = real["portal"].query("species == 'PB'")
+    fit = ecobayes.changepoint(colonist, family="negative_binomial").fit(seed=each_seed)
+    assert all(note.ok for note in fit.convergence)
+    assert 892 / 2.5 < np.exp(np.median(headline(fit)[:, 0, 3])) < 892 * 2.5
+    assert "times per decade" in " ".join(str(fit).split())
+
+
+def headline(fit):
+    return Average.of(fit, fit.model.records).each(Draws.headline)
+
+
+def test_the_tundras_phases_are_told_apart(real, each_seed):
+    poppies = real["tundra"].query("spp == 'PAPRAD' and site_name == 'ALEXFIORD'")
+    fit = ecobayes.changepoint(poppies, site="plot_id", shape="linear").fit(seed=each_seed)
+    difference = fit.summary().set_index("parameter").loc["phen_stage[green_up]", "mean"]
+    assert difference == pytest.approx(-21.9, abs=0.15)
+
+
+def test_the_tundra_fits_by_species_between_visits(real, each_seed):
+    tundra = real["tundra"]
+    model = ecobayes.changepoint(tundra, response=("prior_visit", "doy"), by="spp")
+    fit = model.fit(seed=each_seed)
+    assert all(note.ok for note in fit.convergence)
+    assert fit.summary("trends")["group"].tolist() == ["all", *sorted(tundra["spp"].unique())]
+    assert len(fit.summary("contrasts")) == 14 * 13 / 2
+    predicted = fit.predict()["mean"]
+    middles = tundra.loc[predicted.index, ["prior_visit", "doy"]].mean(axis=1)
+    assert abs(predicted.mean() - middles.mean()) < 0.3
+    assert np.corrcoef(predicted, middles)[0, 1] > 0.8

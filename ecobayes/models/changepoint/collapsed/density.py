@@ -269,14 +269,17 @@ class Density(Callback):
                 for name, column in zip(names, columns, strict=True):
                     named[system.carrier] -= named[name][:, None] * column
             breaks = list(times + widths * (rng.random(times.shape) - 0.5))
-        breaks = shapes.in_order(breaks)
+        breaks, step = shapes.in_order(breaks), named.get("step", np.zeros(1))
         named |= {n: np.full(len(drawn), p.arguments[0]) for n, p in priors.items() if p.fixed}
         named |= {
-            name: records.dated(time) for name, time in zip(records.breaks, breaks, strict=True)
+            name: records.dated(time, step)
+            for name, time in zip(records.breaks, breaks, strict=True)
         }
         if records.shape == "step":
             named["step_time"] = breaks[0]
         if records.site_breaks:
             named["site_shift"] = values[:, len(self.priors) :]
-            named["site_changepoint"] = records.dated(breaks[0][:, None] + named["site_shift"])
+            named["site_changepoint"] = records.dated(
+                breaks[0][:, None] + named["site_shift"], step[:, None]
+            )
         return named

@@ -57,10 +57,16 @@ class Pilot:
             skipped = (*records.fixed_names, *records.slope_names, *records.coefficients)
             self.values = {n: usual(p) for n, p in self.priors.items() if n not in skipped}
             approximation = Approximation.first(records, self._parameters())
-        self._use(approximation)
-        for _ in range(0 if records.gaussian else ROUNDS // (2 if earlier else 1)):
-            if self._approximate():
-                break
+        if not records.gaussian:
+            # Two breaks can keep a run of zeros level, where a simpler curve falls far below it.
+            # An approximation made about them would hold that against the simpler curve.
+            simpler = [each for each in self.every if each.shape != "two_breaks"] or self.every
+            for _ in range(ROUNDS // (2 if earlier else 1)):
+                self._use(approximation, simpler)
+                approximation, settled = self._approximate()
+                if settled:
+                    break
+        self._use(approximation, self.every)
         for _ in range(REFINEMENTS):
             if self._refine():
                 break
@@ -79,9 +85,9 @@ class Pilot:
     def _parameters(self) -> Values:
         return {name: self.values[name] for name in self.records.family.parameters}
 
-    def _use(self, approximation: Approximation) -> None:
+    def _use(self, approximation: Approximation, every: Sequence[Candidates]) -> None:
         self.system = System(self.records, self.priors, approximation, outliers=self.outliers)
-        self.density = Density(self.system, self.every, backend=self.backend)
+        self.density = Density(self.system, every, backend=self.backend)
 
     def _climb(self, steps: int = 40) -> Array:
         self.values, self.spreads = self.density.climb(self.values, steps)
@@ -107,8 +113,8 @@ class Pilot:
         self.density.centre(self.values, self.spreads)
         return False
 
-    def _approximate(self) -> bool:
-        """One round of improving the approximation. Returns whether it has settled."""
+    def _approximate(self) -> tuple[Approximation, bool]:
+        """A better approximation, and whether it has settled."""
         rows, before = self.records.rows, self.system.approximation
         count = int(np.clip(DRAWN_VALUES // len(rows.time), 24, 200))
         drawn = self.density.some(self._climb(steps=2), count, np.random.default_rng(0))
@@ -119,10 +125,9 @@ class Pilot:
             fits = [noise.logp(eta[:8], self.values | {"nu": nu}).sum() / 8 for nu in tried]
             self.values["nu"] = tried[np.argmax(fits + prior.scipy.logpdf(tried) + np.log(tried))]
         after = before.improved(eta, self._parameters())
-        self._use(after)
         moved = (after.centre - before.centre) / eta.std(axis=0).clip(1e-12)
         changes = [np.log(value / before.parameters[n]) for n, value in after.parameters.items()]
-        return bool(np.mean(moved**2) < 0.3**2 and np.all(np.abs(changes) < 0.1))
+        return after, bool(np.mean(moved**2) < 0.3**2 and np.all(np.abs(changes) < 0.1))
 
 
 def target(records: Records, priors: Mapping[str, Prior], weighing: Pilot | None) -> Density:

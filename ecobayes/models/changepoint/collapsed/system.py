@@ -34,6 +34,10 @@ class Chain(NamedTuple):
     autocorrelation: str = ONE
 
 
+def _linked(steps: Array) -> Array:
+    return np.where(steps < autoregression.APART / 2, steps, 0)
+
+
 class System:
     """sampled: whether NUTS moves the break.
     outliers: sets of rows that each get a coefficient of their own, and its prior SD.
@@ -99,7 +103,7 @@ class System:
         pairs = zip(self.names, design, strict=True)
         normals = [self.normal(self.priors[name], abs(x).max()) for name, x in pairs]
         self.means = np.array([mean for mean, _ in normals])
-        self.offsets = self.means @ design
+        self.offsets = self.means @ design + records.offset
         normals += [(0.0, sd) for _, sd in outliers]
         kinds, design = [0] * len(normals), design + [rows * 1.0 for rows, _ in outliers]
         self.trend_means = np.zeros(len(normals))
@@ -121,7 +125,7 @@ class System:
             factor = self.factor(inputs.PRECISION, term.named("sd")[0], 1.0, 1.0, 2.0)
             prior = Chain(np.full(size, factor), np.ones(size), np.zeros(size, int))
             if isinstance(term, Serial):
-                steps = np.r_[0, term.steps * (term.steps < effects.APART / 2)].astype(int)
+                steps = np.r_[0, _linked(term.steps)]
                 prior = prior._replace(steps=steps, autocorrelation=term.autocorrelation)
             kind = len(self.kinds) * (name == "site_trend" and records.sites_follow)
             self._enter(self._block(name, prior)[term.codes], term.values[:, 0], kind)
@@ -167,7 +171,7 @@ class System:
         kept, steps = np.flatnonzero(weights), np.zeros(len(weights), int)
         if "autocorrelation" in self.priors and not self.sampled:
             # A record that is held out leaves a gap.
-            steps[kept[1:]] = np.diff(autoregression.position(records.time)[kept])
+            steps[kept[1:]] = _linked(np.diff(records.position[kept]))
         chains = [(kept, Chain(self.noise[kept], weights[kept], steps[kept], "autocorrelation"))]
         blocks = zip(self.columns.values(), self._priors, strict=True)
         chains += [(len(weights) + columns, prior) for columns, prior in blocks]

@@ -9,8 +9,8 @@ import xarray as xr
 from scipy import special, stats
 
 from ecobayes.maths import Array
+from ecobayes.models.changepoint import averaging
 from ecobayes.models.changepoint import priors as default
-from ecobayes.models.changepoint import shapes
 from ecobayes.models.changepoint.collapsed.density import Density
 from ecobayes.models.changepoint.collapsed.pilot import Pilot
 from ecobayes.models.changepoint.draws import Draws
@@ -20,7 +20,7 @@ from ecobayes.sampling import evidence
 
 POINTS, TAIL = 128, 5  # of each integral over the variances: Student-t, as log SDs have long tails
 ENOUGH, MOST_ROUNDS = 50, 5  # effective points
-DRAWN_POINTS, REPEATS, CURVE_TIMES = 50, 40, 30
+DRAWN_POINTS = 50
 SUSPECT, MOST_OUTLIERS = 5.0, 2  # robust SDs from the neighbouring years
 
 
@@ -86,38 +86,24 @@ class Weighing:
         chosen = np.searchsorted(weights.cumsum(), (np.arange(DRAWN_POINTS) + 0.5) / DRAWN_POINTS)
         change += density.fields["log_priors"]
         density.centre(self.pilot.values, self.pilot.spreads, log_priors=change)
-        return density.some(self.points[chosen], REPEATS, rng)
+        return density.some(self.points[chosen], averaging.DRAWS // DRAWN_POINTS, rng)
 
-    def conclusions(self, fitted: Draws, rng: np.random.Generator) -> xr.Dataset:
-        """What a fit keeps of the weighing. Its own shape's part of the trend is its own draws."""
-        records, odds = fitted.records, self.probabilities
-        parts, shape = [fitted], records.shape
-        # Whoever asks for a straight line wants that line's slope, if the data allow it.
-        averaged = shape != "linear" or shapes.rejected(shape, odds)
-        if averaged and (shape == "constant" or odds[shape] < 0.999):
-            parts = [each for each in self.draws(rng) if each.records.shape != shape]
-            if share := DRAWN_POINTS * REPEATS - sum(map(len, parts)):
-                parts.append(fitted.take(np.linspace(0, len(fitted) - 1, share).astype(int)))
+    def conclusions(self, fitted: Draws, rng: np.random.Generator) -> dict[str, xr.Dataset]:
+        """What a fit keeps of the weighing."""
+        records, odds, others = fitted.records, self.probabilities, []
+        if averaging.is_averaged(records, odds):
+            others = [each for each in self.draws(rng) if each.records.shape != records.shape]
         times = [[*times, np.nan, np.nan][:2] for times in self.breaks.values()]
         found = {
             "probability": ("shape", list(odds.values())),
             "break_time": (("shape", "break"), times),
-            "headline": (("sample", "trend", "value"), np.vstack([p.headline() for p in parts])),
-            "averaged": int(averaged),
             "fitted": ("row", fitted.thinned(50).at(records.rows).mean(axis=0)),
             "set_aside": ("row", sum((rows for rows, _ in self.outliers), 0 * records.site)),
         }
-        if records.spec["shape_choice"] == "made" and shapes.of_a_break(odds) < shapes.SUPPORTED:
-            # The fitted shape then assumes a break that the print denies, so figures show these.
-            some = [part.take(slice(None, None, 3)) for part in parts]
-            curves = [
-                np.vstack(
-                    [part.curve(records.spanning(group, CURVE_TIMES), group) for part in some]
-                )
-                for group in range(records.groups) or [-1]
-            ]
-            found["curves"] = (("line", "curve", "time"), np.array(curves, np.float32))
-        return xr.Dataset(found, coords={"shape": list(odds)})
+        return {
+            "conclusions": xr.Dataset(found, coords={"shape": list(odds)}),
+            averaging.GROUP: averaging.packed(records, others),
+        }
 
 
 def _outliers(records: Records) -> list[tuple[Array, float]]:
@@ -131,7 +117,7 @@ def _outliers(records: Records) -> list[tuple[Array, float]]:
     if unit.max() < 9:
         return []
     if records.family.counts:
-        y = np.log(y + 0.5 + y.mean() / 4)
+        y = np.log(y + 0.5 + y.mean() / 4) - records.offset
     codes = records.series if records.site_trends or records.groups else 0 * unit
     design = within(codes, np.column_stack([records.time, records.fixed[:, 1:]]))
     left = within(codes, y)
