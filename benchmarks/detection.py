@@ -4,8 +4,9 @@
 
 The first three are the default, and need the real data in the folder ECOBAYES_DATA, and `jags` on
 the path. Times run from the table to checked draws, and leave out imports and compiling, for the
-peers too. A peer doubles its draws until R-hat and ESS meet the limits of ecobayes, and only its
-last run counts. The last two are the largest jobs promised: run each alone to see its memory.
+peers too. A peer runs once, and is charged only for the shortest part of its chains whose R-hat and
+ESS meet the limits of ecobayes. The last two are the largest jobs promised: run each alone to see
+its memory.
 """
 
 import os
@@ -15,6 +16,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +29,6 @@ from ecobayes.names import SAMPLE
 from ecobayes.sampling import diagnostics
 
 CHAINS, CORES = 4, min(4, os.cpu_count())
-DRAWS = (500, 1000, 2000, 4000)
 
 
 def read(name):
@@ -44,17 +45,19 @@ def ours(name, build):
     return seconds
 
 
-def peer(name, sample, our_seconds):
-    """`sample(draws)` gives the parameters by chain, draw and parameter."""
-    for draws in DRAWS:
-        started = time.perf_counter()
-        posterior = xr.Dataset({"b": ((*SAMPLE, "parameter"), sample(draws))})
-        notes = diagnostics.convergence(posterior, xr.Dataset(), xr.Dataset({"diverging": False}))
-        seconds = time.perf_counter() - started
+def peer(name, sample, tune, most, our_seconds):
+    """`sample(tune, draws)` gives the parameters by chain, draw and parameter."""
+    started = time.perf_counter()
+    posterior = xr.Dataset({"b": ((*SAMPLE, "parameter"), sample(tune, most))})
+    whole = time.perf_counter() - started
+    for draws in range(200, most + 1, 100):
+        first = posterior.isel(draw=slice(draws))
+        notes = diagnostics.convergence(first, xr.Dataset(), xr.Dataset({"diverging": False}))
         if converged := all(note.ok for note in notes):
             break
-    ratio = seconds / our_seconds
-    print(f"  {name}: {seconds:.1f} s for {draws} draws, converged {converged}; {ratio:.1f}x ours")
+    seconds = whole * (tune + draws) / (tune + most)
+    ratio = f"{'' if converged else 'over '}{seconds / our_seconds:.1f}x ours"
+    print(f"  {name}: {seconds:.1f} s for {draws} draws, converged {converged}; {ratio}")
     print("  its means:", posterior["b"].mean(SAMPLE).values.round(2), flush=True)
 
 
@@ -86,24 +89,24 @@ def crossbill():
     lines = [f"{k} <- c({', '.join(map(str, np.ravel(v).tolist()))})" for k, v in data.items()]
     (folder / "data.R").write_text("\n".join(lines))
 
-    def chain(draws, i):
+    def chain(tune, draws, i):
         occupied = f"z <- structure(c({', '.join(['1'] * len(y) * 9)}), .Dim = c({len(y)}, 9))"
         seed = f'.RNG.name <- "base::Mersenne-Twister"\n.RNG.seed <- {i + 1}'
         (folder / f"start{i}.R").write_text(f"{occupied}\n{seed}\n")
         script = (
             f'model in "{model}"\ndata in data.R\ncompile\nparameters in start{i}.R\ninitialize\n'
         )
-        script += f"adapt 200\nupdate 100\nmonitor b\nupdate {draws}\ncoda b, stem(run{i})\nexit\n"
+        script += f"update {tune}\nmonitor b\nupdate {draws}\ncoda b, stem(run{i})\nexit\n"
         subprocess.run(
             ["jags"], input=script, cwd=folder, text=True, capture_output=True, check=True
         )
         return np.loadtxt(folder / f"run{i}chain1.txt")[:, 1].reshape(9, -1).T
 
-    def sample(draws):
+    def sample(tune, draws):
         with ThreadPoolExecutor(CORES) as pool:
-            return np.array(list(pool.map(chain, [draws] * CHAINS, range(CHAINS))))
+            return np.array(list(pool.map(partial(chain, tune, draws), range(CHAINS))))
 
-    peer("JAGS", sample, seconds)
+    peer("JAGS", sample, 300, 2000, seconds)
 
 
 def hubbard():
@@ -134,11 +137,13 @@ def hubbard():
         pm.Potential("y", (pt.where(seen, present, pt.softplus(present)) - pt.softplus(psi)).sum())
     compiled = nutpie.compile_pymc_model(model)
 
-    def sample(draws):
-        trace = nutpie.sample(compiled, draws=draws, chains=CHAINS, seed=1, progress_bar=False)
+    def sample(tune, draws):
+        trace = nutpie.sample(
+            compiled, tune=tune, draws=draws, chains=CHAINS, seed=1, progress_bar=False
+        )
         return np.concatenate([trace["posterior"][name][..., 0] for name in ("mean", "sd")], 2)
 
-    peer("PyMC and nutpie", sample, seconds)
+    peer("PyMC and nutpie", sample, 400, 1200, seconds)
 
 
 def animals():
