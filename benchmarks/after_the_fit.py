@@ -99,14 +99,18 @@ def large_models():
         ecobayes.regression(table.head(20_000), f"seen ~ {fixed} + (1 | plot)", family="bernoulli"),
     )
 
+    units = ecobayes.simulate.rates(10_000, groups=25, group_sd=0.5, slope=0.3, seed=1)
+    yield "10,000 units", ecobayes.rates(units, groups="group", covariates="x")
+
 
 def seconds():
     """CPU seconds, with a figure drawn and saved."""
     for label, model in large_models():
         fit = model.fit(seed=1)
-        fit.plot("coefficients").savefig(io.BytesIO())  # imports and fonts
+        fit.plot("means").savefig(io.BytesIO())  # imports and fonts
+        names = [name for name in model.tables() if name not in model.needs_options]
         jobs = {"print": lambda fit=fit: str(fit), "residuals()": fit.residuals}
-        jobs |= {f"summary({n})": lambda n=n, fit=fit: fit.summary(n) for n in model.tables()}
+        jobs |= {f"summary({n})": lambda n=n, fit=fit: fit.summary(n) for n in names}
         for name in model.plots():
             jobs[f"plot({name})"] = lambda n=name, fit=fit: fit.plot(n).savefig(io.BytesIO())
         print(label, dict(fit["posterior"].sizes))

@@ -13,7 +13,7 @@ from ecobayes.results.margins import Margins
 from ecobayes.results.misfit import classes
 
 MOST_PREDICTORS = 7
-MOST_POINTS = 5000
+MOST_POINTS = 3000
 QUARTILES = [0.25, 0.5, 0.75]
 
 

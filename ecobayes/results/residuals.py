@@ -15,7 +15,7 @@ from ecobayes.results.prediction import Prediction
 from ecobayes.results.summaries import blocks, lookup
 from ecobayes.terms.predictor import Predictor
 
-SIMULATED_VALUES = 2_000_000
+SIMULATED_VALUES = 1_500_000
 LEAST_DRAWS, MOST_DRAWS = 20, 1000
 
 

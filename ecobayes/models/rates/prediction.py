@@ -23,6 +23,8 @@ from ecobayes.tables.columns import has, named_column
 from ecobayes.terms.group import announce_new
 from ecobayes.terms.predictor import Predictor
 
+LEAST_DRAWS = 1000
+
 
 def predict(
     model: Records,
@@ -40,7 +42,7 @@ def predict(
         raise ValueError(f"With pooling='none' there is no population, for groups={groups!r}.")
     at = None if table is None else _new_rows(model, table)
     index = model.index if table is None else table.index
-    about = None if draws else affordable(len(index))
+    about = None if draws else max(LEAST_DRAWS, affordable(len(index)))
     rates, logit = UnitRates(model, fit, rng, about, at), LINKS["logit"].forward
     if (groups, scale, noise, draws) == ("given", "response", False, False):
         return rates.table(prob)[["mean", "sd", "lower", "upper"]].set_axis(index)

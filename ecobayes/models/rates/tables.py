@@ -22,8 +22,9 @@ from ecobayes.tables import values
 from ecobayes.tables.columns import named_column
 from ecobayes.terms.predictor import Predictor
 
-DRAWN_VALUES = 20_000_000
-LEAST_DRAWS = 1000
+DRAWN_VALUES = 4_000_000
+LEAST_DRAWS = 400
+MANY_UNITS = 2000
 RANKED_VALUES = 2_000_000
 LEAST_RANKINGS = 200
 
@@ -73,6 +74,16 @@ class UnitRates:
         a, b = self.shapes(units)
         return (a / (a + b)).mean(axis=0)
 
+    def _matched(self, units: Array) -> Array:
+        """The shapes of one beta with each unit's mean and variance.
+
+        Many units pin their population down, and then a unit's betas hardly differ between draws.
+        """
+        means, variances = unpooled.moments(*self.shapes(units))
+        mean = means.mean(axis=0)
+        size = mean * (1 - mean) / (variances.mean(axis=0) + means.var(axis=0)) - 1
+        return np.array([mean, 1 - mean]) * size
+
     def distinct(self) -> tuple[Array, Array]:
         """One of each set of units that have the same posterior, and each unit's place in those."""
         counts = [] if self.model.pooling == "complete" else [self.won, self.tried]
@@ -88,6 +99,12 @@ class UnitRates:
         first, place = self.distinct()
         if self.model.pooling == "none":
             (a,), (b,) = self.shapes(first)
+            table = _exact_table(a, b, prob, above)
+        elif (
+            self.model.pooling == "partial"
+            and min(len(self.won), len(self.model.keys)) > MANY_UNITS
+        ):
+            a, b = np.hstack([self._matched(units) for units in self.blocks(first)])
             table = _exact_table(a, b, prob, above)
         else:
             parts = []
@@ -141,7 +158,8 @@ def estimates(model: Records, fit: Fit, prob: float, above: float | None = None)
     won, tried = model.response.y, model.response.known["trials"]
     table = labels(model).assign(successes=won.astype(int), trials=tried.astype(int))
     table["raw"] = table["successes"] / table["trials"]
-    rates = UnitRates(model, fit, fit.rng(), affordable(len(won)))
+    cheap = 4 if model.pooling == "complete" else 1  # it draws no betas
+    rates = UnitRates(model, fit, fit.rng(), cheap * affordable(len(won)))
     return pd.concat([table, rates.table(prob, above)], axis=1)
 
 

@@ -41,3 +41,11 @@ def test_units_with_equal_trials_stand_apart_in_the_shrinkage_figure():
     _, raw, estimated = (c.get_offsets() for c in fit.plot("shrinkage").axes[0].collections)
     assert sorted(raw[:, 0]) == list(range(1, 41))
     assert np.ptp(estimated[:, 1]) < np.ptp(raw[:, 1])
+
+
+def test_many_units_have_the_intervals_of_their_draws():
+    table = ecobayes.simulate.rates(2100, group_sd=0.5, seed=1)
+    fit = ecobayes.rates(table, groups="group").fit(seed=1)
+    units = fit.summary("units").head(100)
+    ends = np.quantile(fit.predict(units[["unit"]], draws=True), [0.025, 0.975], axis=0)
+    assert (np.abs(ends - units[["lower", "upper"]].T) < 0.25 * units["sd"]).all(axis=None)
