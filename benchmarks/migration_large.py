@@ -1,7 +1,7 @@
 """Time and memory for seven simulated herds over 23 years, by the number of animals.
 
-python benchmarks/migration_large.py [animals in each herd-year ...]; 16 gives 2,576 animal-years
-and a million fixes.
+python benchmarks/migration_large.py [spring | both] [animals in each herd-year ...]. A million
+fixes are 16 animals in spring, or 6 tracked all year, with both seasons and the animals' effects.
 """
 
 import sys
@@ -14,28 +14,33 @@ from timing import run
 
 import ecobayes
 
+SEASONS = {
+    "spring": {"days": (60, 200)},
+    "both": {"days": (1, 365), "return_after": 130, "repeatability": 0.4},
+}
 
-def simulate(path, animals):
+
+def simulate(path, seasons, animals):
     tracks = ecobayes.simulate.migration(
         herds=7,
         years=23,
         first_year=2001,
         animals=int(animals),
         fix_hours=8,
-        days=(60, 200),
         residents=0.1,
         stopovers=0.2,
         stopped=0.05,
         late=0.05,
         deaths=0.05,
         seed=1,
+        **SEASONS[seasons],
     )
     tracks.attrs = {}
     tracks.to_parquet(path)
-    print(f"{tracks['animal'].nunique():,} animal-years, {len(tracks):,} fixes")
+    print(f"{7 * 23 * int(animals):,} animal-years, {len(tracks):,} fixes")
 
 
-def analyse(path):
+def analyse(path, seasons):
     laps, last = [], time.perf_counter()
 
     def lap(name, result):
@@ -45,31 +50,34 @@ def analyse(path):
         return result
 
     tracks = lap("read", pd.read_parquet(path))
-    fit = lap("fit", lap("build", ecobayes.migration(tracks)).fit(seed=1))
+    model = lap("build", ecobayes.migration(tracks, seasons="both" if seasons == "both" else None))
+    fit = lap("fit", model.fit(seed=1))
     lap("print", str(fit))
-    lap("tables", [fit.summary(name) for name in fit.model.tables()])
+    lap("tables", [fit.summary(name) for name in model.tables() if name != "repeatability"])
     lap("predict", fit.predict())
     lap("plots", [fit.plot(name).canvas.draw() for name in fit.model.plots()])
     lap("save", fit.save(Path(path).with_suffix(".nc")))
     print(f"converged: {all(note.ok for note in fit.convergence)}; {', '.join(laps)}")
 
 
-def main(sizes):
+def main(seasons, sizes):
     # Compiles the structure, so that the timed runs find it in the cache.
     ecobayes.migration(ecobayes.simulate.migration(herds=2, years=2, seed=1)).fit(seed=1)
     with tempfile.TemporaryDirectory() as folder:
         path = f"{folder}/tracks.parquet"
         for animals in sizes:
-            size = run([sys.executable, __file__, "simulate", path, animals]).output
-            whole = run([sys.executable, __file__, "analyse", path], {"MPLBACKEND": "Agg"})
+            size = run([sys.executable, __file__, "simulate", path, seasons, animals]).output
+            whole = run([sys.executable, __file__, "analyse", path, seasons], {"MPLBACKEND": "Agg"})
             print(f"{size}: {whole.seconds:.0f} s, {whole.megabytes:.0f} MB; {whole.output}")
 
 
 if __name__ == "__main__":
     match sys.argv[1:]:
-        case ["simulate", path, animals]:
-            simulate(path, animals)
-        case ["analyse", path]:
-            analyse(path)
-        case sizes:
-            main(sizes or ["8", "16", "32"])
+        case ["simulate", *arguments]:
+            simulate(*arguments)
+        case ["analyse", *arguments]:
+            analyse(*arguments)
+        case ["both", *sizes]:
+            main("both", sizes or ["6"])
+        case ["spring", *sizes] | [*sizes]:
+            main("spring", sizes or ["8", "16"])

@@ -27,6 +27,11 @@ VULTURE_HERDS = {bird: herd for herd, birds in POPULATIONS.items() for bird in b
 CLEAR = {"elk": ((91, 230), 20), "vultures": ((30, 180), 200)}
 LATER_IN_THE_YEAR = {"elk": (227, 349), "vultures": (220, 365)}
 ALLOWANCE = 5
+ROE_DEPLOYMENTS = pd.DataFrame({
+    "animal": ["GSM01438", "GSM01508", "GSM01511", "GSM01512", "GSM02927"],
+    "start": ["2005-03-20", "2005-10-23", "2005-10-21", "2005-10-16", "2006-11-12"],
+    "end": ["2006-05-27", "2006-10-28", "2007-02-09", "2006-10-29", "2008-03-15"],
+})  # fmt: skip
 
 
 def km(points, point):

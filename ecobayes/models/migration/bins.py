@@ -14,6 +14,8 @@ from ecobayes.models.migration.tracks.status import Track
 EARLIER = np.r_[0:40:2, 40:145:5]
 TIGHT = 2  # days: a date with a smaller SD is one normal
 BLOCKS, BLOCK_DAYS = 8, (4, 8)  # a vaguer one is cut into about so many blocks, of such widths
+# A move that fell in a gap has both SDs above VAGUE days, and needs fewer and smoother blocks.
+VAGUE, GAP_BLOCKS, OVERLAP = 8, 5, 2.5
 COLUMNS = (
     *("departure", "root", "departure_variance", "root_variance", "covariance"),
     *("departure_side", "root_side", "weight"),
@@ -90,12 +92,15 @@ def merged(bins: Array, track: Array) -> dict[str, Array]:
     keys = [track, normals["departure_side"], normals["root_side"]]
     whole = _numbered(keys)
     arrival = np.where(normals["root_side"] == 0, departure + root**3, 0)
-    for date in (departure, arrival):
+    dates = departure, arrival
+    sds = [_means((d - _means(d, weight, whole)[whole]) ** 2, weight, whole) ** 0.5 for d in dates]
+    in_a_gap = ((np.minimum(*sds) > VAGUE)[whole]) & (normals["root_side"] == 0)
+    for date, sd in zip(dates, sds, strict=True):
         by_track = pd.Series(date).groupby(whole)
-        first, span = by_track.transform("min"), by_track.transform("max")
-        width = ((span - first) / BLOCKS).clip(*BLOCK_DAYS).round()
-        variance = _means((date - _means(date, weight, whole)[whole]) ** 2, weight, whole)
-        keys.append(((date - first) // width).to_numpy() * (variance[whole] > TIGHT**2))
+        first, last = by_track.transform("min").to_numpy(), by_track.transform("max").to_numpy()
+        width = ((last - first) / BLOCKS).clip(*BLOCK_DAYS).round()
+        width = np.where(in_a_gap, (last - first + 1) / GAP_BLOCKS, width)
+        keys.append((date - first) // width * (sd[whole] > TIGHT))
     block = _numbered(keys)
     found = {name: _means(column, weight, block) for name, column in normals.items()}
     late, long = departure - found["departure"][block], root - found["root"][block]
@@ -103,6 +108,9 @@ def merged(bins: Array, track: Array) -> dict[str, Array]:
     found["root_variance"] += _means(long**2, weight, block)
     found["covariance"] = _means(late * long, weight, block)
     first_bin = np.unique(block, return_index=True)[1]
+    # Wide blocks must overlap, or the ripples between them would trap the sampler.
+    for name in ("departure_variance", "root_variance", "covariance"):
+        found[name] *= np.where(in_a_gap[first_bin], OVERLAP, 1)
     found |= {side: normals[side][first_bin] for side in ("departure_side", "root_side")}
     return found | {"weight": np.bincount(block, weight), "track": track[first_bin]}
 

@@ -170,18 +170,21 @@ def _covariates_of(
         rows = of_animal[track.herd, track.animal]
         day = (dates[rows] - new_year(track.year)).astype(int) + 1
         inside = (track.window[0] <= day) & (day <= track.window[1])
-        rows, day = rows[inside], day[inside]
+        rows = rows[inside]
         # Where a season crosses New Year, the year that it is named for has the say.
         in_year = dates[rows].astype("datetime64[Y]") == new_year(track.year)
         rows = rows[in_year] if in_year.any() else rows
-        differs = codes[rows] != codes[rows[0]]
-        for j in np.flatnonzero(differs.any(axis=0)):
+        changes = np.cumsum(np.diff(codes[rows], axis=0, prepend=codes[rows[:1]]) != 0, axis=0)
+        for j in np.flatnonzero(changes[-1] > 1):
             column = covariates.iloc[rows, j]
             values.refuse(
                 column,
-                pd.Series(differs[:, j], column.index),
-                f"but another value elsewhere in {track.animal!r}'s season of {track.year}. A "
-                "covariate needs one value for each herd-year or animal-year, such as its mean.",
+                pd.Series(changes[:, j] > 0, column.index),
+                f"but other values in the same season of {track.year} for animal {track.animal!r}. "
+                "A covariate needs one value for each herd-year or animal-year, such as its mean.",
             )
-        chosen.append(rows[0])
+        # One that changes once, such as age, has its value at departure.
+        left = track.sketch.departure if track.sketch and track.evidence else -np.inf
+        before = (dates[rows] - new_year(track.year)).astype(int) + 1 <= left
+        chosen.append(rows[max(before.sum() - 1, 0)])
     return covariates.iloc[chosen].reset_index(drop=True)

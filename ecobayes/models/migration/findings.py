@@ -83,6 +83,7 @@ def paragraphs(model: Records, fit: Fit) -> list[str]:
         heading = "Mean dates of each herd, averaged over its years, with 95% intervals."
         rows = [_row(herd, drawn) for _, herd in dated.groupby(["herd_code", "season_code"])]
     unused = {"herd": len(model.spec["herds"]) == 1, "season": "season" not in model.labels}
+    unused["incomplete"] = not dated["incomplete"].any()
     table = pd.DataFrame(rows).drop(columns=[name for name in unused if unused[name]])
     more = 'fit.summary("herd_years") has every herd-year, and the spread among its animals.'
     return [f"{heading} {more}", table.to_string(index=False), *shared]
@@ -116,11 +117,13 @@ def _one(row: pd.Series, drawn: dict[str, Array]) -> list[str]:
 
 def _row(herd_years: pd.DataFrame, drawn: dict[str, Array]) -> dict[str, str]:
     first, last = herd_years["year"].iloc[[0, -1]]
+    judged = herd_years[["migrants", "residents"]].sum().sum()
     row = {
         "herd": str(herd_years["herd"].iloc[0]),
         "year": str(first) if first == last else f"{first}-{last}",
         "season": str(herd_years["season"].iloc[0]),
-        "migrants": f"{herd_years['migrants'].sum()} of {herd_years['animals'].sum()}",
+        "migrants": f"{herd_years['migrants'].sum()} of {judged}",
+        "incomplete": str(herd_years["incomplete"].sum()),
     }
     titles = {"departure": "departure", "arrival": "arrival", "duration": "days", "distance": "km"}
     for name, heading in titles.items():

@@ -57,12 +57,13 @@ def read(
 ) -> Fixes:
     hidden, notes = _hidden(table)
     table = table[~hidden] if hidden.any() else table
-    animal = columns.required_column(table, "animal", animal, ANIMAL, grouping=True)
+    chosen, animal = animal, columns.required_column(table, "animal", animal, ANIMAL, grouping=True)
     animals = values.labels(table[animal])
+    notes += [] if chosen else _unnamed_collars(table, animals)
     herds = _herds(table, herd, animals)
     times = read_times(table, time)
     east, north, system = _coordinates(table, x, y, crs)
-    others = {name: covariates.read(table[name]) for name in covariate_columns}
+    others = {name: _filled(covariates.read(table[name]), animals) for name in covariate_columns}
     used = {str(c.name): c for c in (herds, animals, times, east, north) if c is not None}
     kept, missing = values.complete_rows(pd.DataFrame(used | others))
     notes += missing
@@ -71,7 +72,8 @@ def read(
         raise DataError(f"Columns {east.name!r} and {north.name!r} hold 0, 0 in every row.")
     notes += left_out.note("fixes at 0,0", nowhere, "at 0,0")
     kept = kept[~nowhere]
-    zones = _zones(table.loc[kept.index], str(east.name)) if system else None
+    zones = _zones(table.loc[kept.index], str(east.name))
+
     if zones is None:
         longitude, latitude = places.degrees(kept[east.name], kept[north.name], system)
     else:
@@ -91,7 +93,9 @@ def read(
     })  # fmt: skip
     taken = {"animal": animals, "time": times, "x": east, "y": north, "herd": herds}
     names = {argument: str(c.name) for argument, c in taken.items() if c is not None}
-    names |= {} if system is None else {"crs": system.name}
+    names |= (
+        {} if system is None else {"crs": system.name if zones is None else f"UTM, by {zones.name}"}
+    )
     notes += _mixed_species(table, fixes["herd"])
     reasons = pd.concat([Reason.FLAGGED * hidden[hidden], Reason.AT_ZERO * nowhere[nowhere]])
     return Fixes(fixes, kept[list(others)], names, notes, reasons)
@@ -116,6 +120,25 @@ def deployments(data: Any, missing: Missing) -> Deployments:
     return Deployments(
         pd.DataFrame({"animal": animals, "start": start, "end": end})[animals.notna()]
     )
+
+
+def _unnamed_collars(table: pd.DataFrame, animals: pd.Series) -> list[Note]:
+    for name in columns.matching(table, ANIMAL[3:], [animals.name])[:1] * animals.hasnans:
+        collars = values.labels(table[name])
+        if unnamed := collars[~collars.isin(collars[animals.notna()])].dropna().unique().tolist():
+            detail = (
+                f"{listing(unnamed)} of {name!r} have no {animals.name!r}, and are left out. If "
+                f"they were on animals, name those, or give animal={name!r}."
+            )
+            return [Note("collars", False, detail)]
+    return []
+
+
+def _filled(covariate: pd.Series, animals: pd.Series) -> pd.Series:
+    """A trait such as sex may be written on only one of an animal's rows."""
+    by_animal = covariate.groupby(animals, observed=True)
+    is_trait = covariate.hasnans and by_animal.nunique().max() == 1
+    return by_animal.transform("first") if is_trait else covariate
 
 
 def _hidden(table: pd.DataFrame) -> tuple[pd.Series, list[Note]]:
@@ -180,6 +203,12 @@ def _degrees_by_zone(
     """The CRS gives the hemisphere, since a zone's S may be the south or a northern band."""
     number = pd.to_numeric(zones.str.extract(r"^(\d\d?) ?[A-Z]?$")[0])
     values.refuse(zones, ~number.between(1, 60), "which is not a UTM zone.")
+    if system is None:
+        raise DataError(
+            f"Column {zones.name!r} holds several UTM zones. To have each row read in its zone, "
+            f"name one of them with crs=, such as crs={32600 + int(number.iloc[0])} in the north "
+            f"or {32700 + int(number.iloc[0])} in the south."
+        )
     if not system.utm_zone or {"N", "S"} <= set(zones.str[-1]):
         raise DataError(
             f"Column {zones.name!r} holds {listing(zones.unique())}, so {system.name} cannot "

@@ -257,7 +257,8 @@ def animals(
             line = np.array([day[0], departure.mean(), arrival.mean(), track.fitted_until])
             km = ramp.progress(line, *line[1:3]) * space.distance(start, end)
             panel.plot(line, km, "black", lw=1)
-        panel.set_xlim(np.add(model.spec["windows"][track.season_code][track.herd_code], [-3, 3]))
+        opens, closes = model.spec["windows"][track.season_code][track.herd_code]
+        panel.set_xlim(min(opens, day[0]) - 3, closes + 3)
         _dates_axis(panel.xaxis, track.year, 4)
     (ax.set_ylabel if ax else figure.supylabel)("km from the start range", fontsize="medium")
     remark = f"Bands: departure and arrival (95%).{more}"

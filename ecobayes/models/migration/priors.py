@@ -24,7 +24,9 @@ def defaults(model: Records) -> dict[str, Prior]:
             priors[name] = Prior("normal", (0.0, _two_digits(1.5 / spread(column))))
         for grouping in predictor.groupings:
             (name,) = grouping.named("sd")
-            priors[name] = _half_t(2.0 if name.endswith(f"animal_sd:{SHARE}") else 1.0)
+            # Most animals keep one strategy, which would draw a heavier tail out without limit.
+            scale = 1.5 if name.endswith(f"animal_sd:{SHARE}") else 1.0
+            priors[name] = Prior("half_normal", (scale,), POSITIVE)
     return priors
 
 
@@ -64,7 +66,3 @@ def _two_digits(value: float) -> float:
 
 def _lognormal(median: float, sd: float) -> Prior:
     return Prior("lognormal", (round(math.log(median), 2), float(sd)), POSITIVE)
-
-
-def _half_t(scale: float) -> Prior:
-    return Prior("student_t", (3.0, 0.0, _two_digits(scale)), POSITIVE)

@@ -43,7 +43,7 @@ def census(model: Records) -> pd.DataFrame:
     table = tracks[ORDER].assign(**counted).groupby(ORDER).sum().join(labels).reset_index()
     fewest = table[["departures_seen", "arrivals_seen"]].min(axis=1)
     notes = {
-        "No migrants seen, as no track is complete, so no dates.": (table["group"] < 0)
+        "No migrants seen, as no track shows a whole move, so no dates.": (table["group"] < 0)
         & (table["incomplete"] == table["animals"]),
         "No migrants, so no dates.": table["group"] < 0,
         "No animal was seen to arrive, so no arrival or duration.": table["arrivals_seen"] == 0,

@@ -6,7 +6,14 @@ import pyproj
 import pytest
 
 import ecobayes
-from benchmarks.migration_real import ANIMAL, CLEAR, POPULATIONS, VULTURE_HERDS, against_brackets
+from benchmarks.migration_real import (
+    ANIMAL,
+    CLEAR,
+    POPULATIONS,
+    ROE_DEPLOYMENTS,
+    VULTURE_HERDS,
+    against_brackets,
+)
 
 pytestmark = pytest.mark.xdist_group("migration")
 
@@ -49,3 +56,22 @@ def test_vultures(real_data):
     # The tracks' own dates, which spares compiling one more structure.
     animals = model.tracks
     assert against_brackets(vultures, animals, *CLEAR["vultures"])["inside"].mean() >= 0.85
+
+
+def test_raw_roe_deer_match_their_deployments(real_data):
+    raw = pd.read_csv(real_data / "roe_deer.csv.gz", sep=";")
+    found, known = (
+        ecobayes.migration(raw, seasons="both", deployments=given).tracks
+        for given in (None, ROE_DEPLOYMENTS)
+    )
+    labels, dates = ["animal", "year", "season", "status"], ["departure", "arrival"]
+    pd.testing.assert_frame_equal(found[labels], known[labels])
+    assert (found["status"] == "migrant").sum() == 13
+    assert np.allclose(found[dates], known[dates], atol=2, equal_nan=True)
+
+
+def test_real_caribou_arrive_together(real_data):
+    fit = ecobayes.migration(pd.read_csv(real_data / "caribou.csv.gz")).fit(seed=1)
+    fitted = fit.summary("herd_years")[["arrival_10", "arrival_90"]].mean()
+    arrivals = fit.summary("animals")["arrival"]
+    assert list(fitted) == pytest.approx(list(arrivals.quantile([0.1, 0.9])), abs=arrivals.std())

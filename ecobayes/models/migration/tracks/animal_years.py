@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ecobayes.maths import Array
 from ecobayes.messages import DataError, Note, listing
 from ecobayes.models.migration.tracks import cleaning, seasons, space, status
 from ecobayes.models.migration.tracks.overrides import Overrides
@@ -75,11 +76,12 @@ def read(
                 source = f"found about the year's {('first', 'other main')[k]} range shift"
             elif window is None and k:
                 window, source = seasons.rest_of_year(result[0].windows[i]), "the rest of the year"
-            tracks = _judged(members, window, season.name, set_by_user) if window else []
+            early = _back_early(result[0].tracks, herd) if k and not given[k] else {}
+            tracks = _judged(members, window, season.name, set_by_user, early) if window else []
             if not window or not (k or given[k] or sum(map(animals_shown, tracks)) >= ON_THE_WAY):
                 window, found = seasons.as_tracked(Window(1, seasons.YEAR), members), []
                 source = "all that was tracked, because no shift of the herd stands out"
-                tracks = _judged(members, window, season.name, set_by_user)
+                tracks = _judged(members, window, season.name, set_by_user, {})
             if k and not given[k] and not found:  # a whole year has no rest
                 season.windows.append(window)
                 continue
@@ -87,8 +89,10 @@ def read(
             season.tracks.extend(tracks)
             title = f"The {season.name} season" if season.name else "The season"
             notes.append(Note("season", True, f"{title}{of} is {window}, {source}."))
-        if len(found) > len(result):
+        if others := "; ".join(map(str, found[len(result) :])):
             detail = f"There is a second season{of}, {found[1]}. seasons='both' fits it too."
+            if len(result) > 1:
+                detail = f"Another range shift{of} is not fitted: {others}. seasons= can name it."
             notes.append(Note(SECOND_SEASON, True, detail))
     tracks = [track for season in result for track in season.tracks]
     if max((len(track.day) for track in tracks), default=0) < status.LEAST_POSITIONS:
@@ -101,8 +105,23 @@ def read(
     return result, notes
 
 
+def _back_early(outward: Sequence[Track], herd: Label) -> dict[Label, list[Array]]:
+    """The arrival dates of animals that turned for home before the outward season was over."""
+    found: dict[Label, list[Array]] = {}
+    for t in outward:
+        if t.herd == herd and t.sketch and t.arrival_seen and t.sketch.day[-1] < t.day[-1]:
+            found.setdefault(t.animal, []).append(
+                seasons.new_year(t.year) + np.timedelta64(int(t.sketch.arrival), "D")
+            )
+    return found
+
+
 def _judged(
-    days: pd.DataFrame, window: Window, season: str | None, set_by_user: Overrides
+    days: pd.DataFrame,
+    window: Window,
+    season: str | None,
+    set_by_user: Overrides,
+    early: Mapping[Label, list[Array]],
 ) -> list[Track]:
     """The animal-years of one herd that have a position in the window."""
     years = window.year_of(days["date"]).to_numpy()
@@ -113,6 +132,9 @@ def _judged(
         for year in np.unique(years[rows]).tolist():
             day = seasons.day_of_year(dates[rows], year).astype(float)
             first, last = window.days(year)
+            for date in early.get(animals[rows.start], ()):
+                if last - seasons.YEAR < (arrived := int(seasons.day_of_year(date, year))) < first:
+                    first = arrived
             if (inside := (first <= day) & (day <= last)).any():
                 labels = herds[rows.start], animals[rows.start], year, (first, last)
                 seen = day[inside], degrees[rows][inside]

@@ -19,6 +19,7 @@ STILL_DAYS = 5
 CARRIED = 3  # daily positions
 LEAP = 3  # times the speed of most animals' fastest days
 PAUSE = 5  # times the usual interval between daily positions
+SILENCE = 180  # days, after which a last fix or two are a test, or a fault of the clock
 WORN = 14  # days of unbroken movement, which only an animal gives
 REMOTE = 3  # times the span of an animal's movements, from all of the herd's
 
@@ -115,7 +116,9 @@ class _Collar:
         # One position astray is the GPS's doing.
         moving = np.flatnonzero(~near & ~np.r_[False, near[:-1]])
         since = moving.max(initial=-1) + 1
-        return int(since + (since < len(near) and not near[since]))
+        if near[since:].sum() < min(3, len(near)):  # two may meet by chance
+            return len(near)
+        return int(since + (not near[since]))
 
     def lying_from(self, radius: float) -> int:
         """Where the track stops moving, but for being carried home; its length if it never does."""
@@ -155,6 +158,10 @@ def _reasons(collars: list[_Collar], ends_known: list[tuple[bool, bool]]) -> lis
             reason[far] = Reason.NOT_ON_AN_ANIMAL
         if not start_known:
             reason[: _tried_out(collar, cut, radius)] = Reason.NOT_ON_AN_ANIMAL
+        last = cut[-1]
+        silence = collar.dates[last.start] - collar.dates[max(last.start - 1, 0)]
+        if not end_known and silence > SILENCE and len(collar[last]) <= CARRIED:
+            reason[last] = Reason.NOT_ON_AN_ANIMAL
         kept = np.flatnonzero(reason == Reason.KEPT)
         if not end_known and len(kept):
             end = collar[kept].lying_from(radius)

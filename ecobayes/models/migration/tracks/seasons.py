@@ -116,7 +116,7 @@ def _day(written: Any) -> int:
 
 
 def find(days: pd.DataFrame) -> list[Window]:
-    """The windows about one herd's first range shift of the year, and its longest other one."""
+    """The windows about a herd's first range shift of the year, then others, longest first."""
     moves, places, tracked = _moves(days)
     # Few animals are no reason to rate their pace higher.
     weight = 1 / np.maximum(tracked, max(tracked.max() / 4, 1))
@@ -170,7 +170,7 @@ def find(days: pd.DataFrame) -> list[Window]:
     peaks = [np.average(steps := np.arange(*s), weights=pace[steps % STEPS]) for s in shifts]
     first, *others = np.argsort(np.mod(peaks, STEPS)).tolist()
     windows = []
-    for i in [first, *sorted(others, key=lambda other: -net(*shifts[other]))[:1]]:
+    for i in [first, *sorted(others, key=lambda other: -net(*shifts[other]))]:
         start, end = np.array(shifts[i]) - STEPS * int(peaks[i] // STEPS)
         before = (start - shifts[i - 1][1]) % STEPS
         after = (shifts[(i + 1) % len(shifts)][0] - end) % STEPS

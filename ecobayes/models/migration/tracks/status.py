@@ -7,7 +7,7 @@ import numpy as np
 
 from ecobayes.maths import Array
 from ecobayes.messages import count
-from ecobayes.models.migration.tracks import evidence, ramp, space
+from ecobayes.models.migration.tracks import evidence, ramp, space, stays
 from ecobayes.models.migration.tracks.evidence import Evidence
 from ecobayes.models.migration.tracks.ramp import PLAIN, Sketch
 from ecobayes.tables.dates import calendar_day
@@ -182,8 +182,24 @@ def _judge_shift(track: Track, sketch: Sketch, slight: float, usual: float | Non
         track.left_before = max(day[0] + BRIEF, day[1], np.ceil(sketch.departure))
     if not arrived:
         track.arrived_after = min(day[-1] - BRIEF, day[-2], np.floor(sketch.arrival))
-    start = f"not seen at rest after its track starts on {track.date(day[0])}"
-    end = f"not seen to settle before its track ends on {track.date(day[-1])}"
+    record = track.record[0]
+    starts = (
+        "the season starts"
+        if (day[0] - record[record < day[0]] <= SLACK).any()
+        else "its track starts"
+    )
+    ends = (
+        "the season ends"
+        if (record[record > day[-1]] - day[-1] <= SLACK).any()
+        else "its track ends"
+    )
+    start = f"not seen at rest after {starts} on {track.date(day[0])}"
+    end = f"not seen to settle before {ends} on {track.date(day[-1])}"
+    # With one end unseen, a slow part of the journey could pass for the range at the other.
+    if left != arrived:
+        stay = sketch.place[day <= sketch.departure if left else day >= sketch.arrival]
+        if stays.drift(stay) > HALF * sketch.distance:
+            left = arrived = False
     if left and arrived:
         track.status, track.reason = MIGRANT, f"It moved {moved} from one range to another."
         if track.evidence and track.evidence.unsettled:

@@ -19,7 +19,7 @@ class Stay:
     first: float
     last: float
     centre: Array
-    drift: float  # km from its first third to its last
+    drift: float
 
     @property
     def days(self) -> float:
@@ -51,11 +51,16 @@ def find(day: Array, place: Array, radius: float) -> list[Stay]:
     return [_stay(day, place, slice(first, end)) for first, end, _ in runs]
 
 
+def drift(place: Array) -> float:
+    """From the first third of some positions to the last."""
+    third = max(len(place) // 3, 1)
+    return float(length(place[:third].mean(axis=0) - place[-third:].mean(axis=0)))
+
+
 def _stay(day: Array, place: Array, rows: slice) -> Stay:
-    inside = place[rows]
-    third = max(len(inside) // 3, 1)
-    drift = length(inside[:third].mean(axis=0) - inside[-third:].mean(axis=0))
-    return Stay(rows, day[rows][0], day[rows][-1], np.median(inside, axis=0), float(drift))
+    return Stay(
+        rows, day[rows][0], day[rows][-1], np.median(place[rows], axis=0), drift(place[rows])
+    )
 
 
 def stopovers(day: Array, place: Array, departure: float, arrival: float) -> list[Stay]:
