@@ -162,7 +162,7 @@ class Draws:
 def drift(records: Records) -> dict[str, Array]:
     """How fast each numeric covariate changes within sites: in each group, then over all."""
     numeric = [c["column"] for c in records.spec["covariates"] if "levels" not in c]
-    if not numeric or records.spec["gradient"]:
+    if not numeric or records.spec["gradient"] or records.spec.get("format") == 1:
         return {}
     time, found = within(records.series, records.time), {}
     squares = np.r_[means_by(records.group, time**2), np.mean(time**2)]

@@ -66,7 +66,7 @@ class ChangePoint(Model, kind="changepoint"):
     def from_recipe(cls, recipe: Mapping[str, Any], data: xr.Dataset) -> Self:
         if "groups" not in (spec := recipe["spec"]):  # format 1
             added: dict[str, Any] = {"groups": [], "site_covariates": [], "yearly_covariates": []}
-            added |= {"gradient": False, "in_years": True, "shape_choice": "given"}
+            added |= {"gradient": False, "in_years": True, "shape_choice": "given", "format": 1}
             names = spec["columns"] | {"after": None, "by": None, "exposure": None}
             more = {"autocorrelated": "autocorrelation" in recipe["priors"], "columns": names}
             recipe = {**recipe, "spec": spec | added | more}
