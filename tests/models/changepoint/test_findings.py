@@ -81,7 +81,7 @@ def test_overdispersed_counts_are_pointed_out():
 
 def test_a_straight_poisson_trend_matches_quadrature():
     data = simulate(sites=1, years=20, shape="linear", family="poisson", baseline=1.5, seed=1)
-    model = ecobayes.changepoint(data, shape="linear", family="poisson")
+    model = ecobayes.changepoint(data, shape="linear", family="poisson", year_effect=False)
     level, slope = np.meshgrid(np.linspace(0, 3, 150), np.linspace(-0.25, 0.15, 150))
     expected = np.exp(level[..., None] + slope[..., None] * np.arange(20))
     logs = stats.poisson.logpmf(data["count"], expected).sum(axis=-1)
@@ -138,7 +138,7 @@ def test_a_site_with_few_records_borrows_its_trend():
 
 
 def test_predictions_keep_the_rows_and_draw_each_new_site_once():
-    fit = examples.fit("changepoint")
+    fit = examples.model("changepoint", shape="hockey_stick").fit(seed=1)
     rows = pd.DataFrame(
         {"site": ["new", "S1", "new", None, "S1"], "year": [1990, 1990, 1990, 1990, None]},
         index=list("edcba"),
