@@ -98,5 +98,5 @@ def _spatial(atom: str, given: list[str], options: dict[str, Any]) -> Call:
     if len(given) > 2:
         raise ValueError(f"Write {atom!r} as spatial(longitude, latitude), or spatial(geometry).")
     if "crs" in options:
-        options["crs"] = options["crs"].strip("'\"")
+        options["crs"] = re.sub(r"^met(re|er)s?$", "m", options["crs"].strip("'\""))
     return Call("spatial", given or ["geometry"], [], options)

@@ -21,6 +21,7 @@ LEAST_PLACES = 8
 MARGIN = 0.2  # of the places' extent, on each side, since the field is pinned at the box's edge
 GRID_UNITS = {"m": 0.001, "km": 1.0}  # what crs= may be for a grid that is on no map
 WIDEST_UNNAMED = 8  # degrees
+FARTHEST = 8  # times as far from the middle as nine places in ten are
 FLAT_WITHIN = 5000  # km from the centre, where the plane stretches distances by 11%
 
 
@@ -50,6 +51,7 @@ def learn(call: Call, table: pd.DataFrame, coding: Coding) -> dict[str, Any]:
         _refuse_unnamed_grid(field, distinct)
     x, y, z = _on_sphere(distinct).mean(axis=0)
     field["centre"] = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]).tolist()
+    _refuse_strays(field, located, table.index)
     points = _on_plane(field, distinct)
     # Along the places' longest axis, so that a coast or a river needs no larger a box.
     turn = np.linalg.eigh(np.cov(points.T))[1][:, ::-1]
@@ -65,13 +67,28 @@ def learn(call: Call, table: pd.DataFrame, coding: Coding) -> dict[str, Any]:
 
 
 def _refuse_unnamed_grid(field: Coding, located: Array) -> None:
-    """A plot's grid of 0 to 50 m is within the bounds of degrees."""
-    east, north = map(title, field["axes"])
-    if "lat" not in north.lower() and np.ptp(located[:, 1]) >= WIDEST_UNNAMED:
+    """A plot's grid of 0 to 50 m is within the bounds of degrees, but it is wide or starts at 0."""
+    (east, north), spans = map(title, field["axes"]), np.ptp(located, axis=0)
+    from_zero = (np.abs(located).min(axis=0) <= spans).all()
+    if "lat" not in north.lower() and (from_zero or spans[1] >= WIDEST_UNNAMED):
         raise DataError(
-            f"{east!r} and {north!r} may not be degrees: they are not named as such, and would "
-            f"span {np.ptp(located[:, 1]):.3g}° of latitude. In spatial(), give crs=4326 for "
-            "degrees, or crs='m' or 'km' for a grid."
+            f"{east!r} and {north!r} may not be degrees: they are not named as such, and look like "
+            "a grid. In spatial(), give crs='m' or 'km' for a grid, or crs=4326 for degrees."
+        )
+
+
+def _refuse_strays(field: Coding, located: Array, index: pd.Index) -> None:
+    """One place at (0, 0), or without its minus sign, would leave the rest in a single spot."""
+    points, place = np.unique(_on_plane(field, located), axis=0, return_inverse=True)
+    away = np.linalg.norm(points - np.median(points, axis=0), axis=1)
+    usual = np.quantile(away, 0.9, method="lower")
+    if (stray := pd.Series(away[place] > FARTHEST * usual, index)).any():
+        east, north = located[stray.argmax()]
+        raise DataError(
+            f"The place is far from the others in {values.rows(stray)}: ({east:.7g}, {north:.7g}) "
+            f"is {away[place][stray.argmax()]:,.4g} km from their middle, and nine in ten are "
+            f"within {usual:,.3g} km. A field that spans both could show no detail. Correct the "
+            "coordinates, name a code with missing=, or leave such rows out."
         )
 
 

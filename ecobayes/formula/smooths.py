@@ -18,14 +18,15 @@ from ecobayes.terms.fixed import Fixed
 from ecobayes.terms.smooth import Smooth, axis_label
 
 KNOTS, MOST_KNOTS, LEAST_DISTINCT = 20, 100, 5
+YEAR = 365.25
 MOST_CURVES = 30
 CROWDED = 0.05  # of the range, if it holds three quarters of the knots
 # By a word in the column's name: each cycle's length, for values that lie within it.
 PERIODS = {
     "month|mon": 12.0,
     "hour|hr|tod": 24.0,
-    "week|wk|woy": 365.25 / 7,
-    "doy|yday|jday|julian|ordinal|dayofyear|day": 365.25,
+    "week|wk|woy": YEAR / 7,
+    "doy|yday|jday|julian|ordinal|dayofyear|day": YEAR,
     "aspect|bearing|direction|dir|azimuth|heading": 360.0,
 }
 
@@ -34,7 +35,9 @@ def learn(call: Call, table: pd.DataFrame, coding: Coding, spanned: list[Array])
     """`spanned` holds the unpenalised columns so far, and gains this smooth's lines."""
     (atom,), options = call.numbers, call.options
     x, name = np.sort(variables.axis(atom, table, coding)), title(atom)
-    period = (options.get("period") or _period(name, np.unique(x))) if options["cyclic"] else None
+    dated, period = atom.strip("`") in coding["dates"], options.get("period")
+    if options["cyclic"] and not period:
+        period = YEAR if dated else _period(name, np.unique(x))
     distinct = np.unique(x if period is None else (x[0] + (x - x[0]) % period).round(9))
     size = options.get("k", min(KNOTS, len(distinct)))
     within_limit(size, MOST_KNOTS, f"knots in s({name})", "Lower k=.")
@@ -42,7 +45,7 @@ def learn(call: Call, table: pd.DataFrame, coding: Coding, spanned: list[Array])
     knots = np.quantile(distinct, np.linspace(0, 1, size))
     knots = knots if period is None else np.r_[knots, knots[0] + period]
     smooth = {"x": atom, "by": options.get("by"), "period": period, "knots": knots.tolist()}
-    smooth["dated"] = atom.strip("`") in coding["dates"]
+    smooth["dated"] = dated
     smooth["by_logical"] = smooth["by"] in coding["flags"]
 
     # The curves lose what the intercept and the line can do, and get a mean variance of 1.
@@ -151,12 +154,14 @@ def terms(smooth: Coding, table: pd.DataFrame, coding: Coding, prefix: str) -> l
     x, period, found = variables.axis(smooth["x"], table, coding), smooth["period"], []
     curves = _curves(x, smooth)
     curves -= _flat(x, smooth["centre"], period) @ np.array(smooth["shares"])
-    weights = _weights(smooth, table, coding)
+    weights, by = _weights(smooth, table, coding), smooth["by"] and title(smooth["by"])
     for (level, weight), curve in zip(weights.items(), smooth["curves"], strict=True):
         stem, column = prefix + name(smooth, level), (x - smooth["centre"]) * weight
         line = Fixed([f"{stem}_linear"], column[:, None]) if curve["line"] else None
         basis, at = curves * (weight / curve["scale"])[:, None], np.where(weight == 0, np.nan, x)
-        found.append(Smooth(stem, basis, line, title(smooth["x"]), at, period, smooth["dated"]))
+        found.append(
+            Smooth(stem, basis, line, title(smooth["x"]), at, weight, period, smooth["dated"], by)
+        )
     return found
 
 
@@ -170,7 +175,8 @@ def notes(smooth: Coding) -> list[Note]:
             f"cannot curve enough. Try s({'log' if knots[0] > 0 else 'log1p'}({name}))."
         )
         return [Note("basis", False, detail)] * (knots[0] >= 0)
-    detail = f"s({name}) repeats every {smooth['period']:.5g} of {name}; period= changes that."
+    unit = "days" if smooth["dated"] else f"of {name}"
+    detail = f"s({name}) repeats every {smooth['period']:.5g} {unit}; period= changes that."
     return [Note("cycle", True, detail)]
 
 

@@ -50,8 +50,8 @@ def _effects(
     found = means.compare(margins, fit, [name], by, against=levels[0])
     if len(levels) == 2 and margins.link in means.SCALES:
         # "12 times as many" reads better than "0.08 times".
-        overall = np.nan_to_num(found.draws).mean()
-        found = means.compare(margins, fit, [name], by, against=levels[int(overall < 0)])
+        usual = np.nan_to_num(found.draws).mean()
+        found = means.compare(margins, fit, [name], by, against=levels[int(usual < 0)])
     return found.labels, found.draws
 
 
@@ -76,7 +76,8 @@ def _straight(margins: Margins, name: str) -> bool:
 
 def _step(margins: Margins, name: str) -> str:
     step = effects.step(margins.table[name].to_numpy())
-    where = f" near {margins.shown_mean(name)}" * (not _straight(margins, name))
+    curved = not _straight(margins, name) or any(name in o.names for o in margins.others.values())
+    where = f" near {margins.shown_mean(name)}" * curved
     return f"for each increase of {step:g} in {name}{where}"
 
 

@@ -140,6 +140,18 @@ class Margins:
         read += 2 * design.names_in([s["x"] for s in self.coding.get("smooths", ())], self.names)
         return [name for name in self.names if name not in self.factors and read.count(name) > 1]
 
+    @cached_property
+    def cycles(self) -> dict[str, list[float]]:
+        """Values spread along each cyclic predictor, whose mean would mean nothing."""
+        smooths = [s for s in (self.coding or {}).get("smooths", ()) if s["period"]]
+        names = design.names_in([smooth["x"] for smooth in smooths], self.table.columns)
+        shares = (np.arange(12) + 0.5) / 12
+        return {
+            name: np.quantile(np.unique(self.table[name]), shares, method="inverted_cdf").tolist()
+            for name in names
+            if name not in self.factors
+        }
+
     @property
     def bounded(self) -> bool:
         """Whether the mean lies between 0 and 1."""
@@ -227,6 +239,7 @@ class Margins:
         """Each of `rows` with each combination of the other factors, and their (row, combination)
         weights. Where combinations are too many, each level is still equally common."""
         others = {name: self.levels(name) for name in self.factors if name not in rows}
+        others |= {name: along for name, along in self.cycles.items() if name not in rows}
         most = max([MOST_GRID_ROWS // len(rows), 1, *map(len, others.values())])
         if math.prod(map(len, others.values())) <= most:
             combinations = self.crossed(others)
@@ -253,11 +266,11 @@ class Margins:
         """What becomes of the columns that are not `shown`: 'averaged over site; at depth = 3'."""
         columns = self.table.columns if among is None else among
         rest = [name for name in columns if name not in shown]
-        over = [name for name in rest if name in self.factors]
+        over = [name for name in rest if name in self.factors or name in self.cycles]
         if among is None:
             random = [_noun(term) for term in self.fitted.random]
             over = list(dict.fromkeys(over + [noun for noun in random if noun not in shown]))
-        at = [f"{name} = {self.shown_mean(name)}" for name in rest if name not in self.factors]
+        at = [f"{name} = {self.shown_mean(name)}" for name in rest if name not in over]
         phrases = (("averaged over", over), ("at", at))
         return "; ".join(f"{lead} {', '.join(items)}" for lead, items in phrases if items)
 

@@ -54,7 +54,7 @@ def equations(
 
 def findings(predictor: Predictor, scale: str, fit: xr.DataTree) -> list[str]:
     """A paragraph for each term but the fixed one. `scale` reads like 'on the log scale'."""
-    paragraphs = [_curve(smooth, scale, fit) for smooth in predictor.smooths[:MOST_CURVES]]
+    paragraphs = _curves(predictor.smooths, scale, fit)
     paragraphs += effects.group_findings(predictor.groupings, scale, fit)
     for serial in predictor.series:
         sd, rho = (estimate(pooled(fit, name)) for name in serial.parameters)
@@ -71,13 +71,68 @@ def findings(predictor: Predictor, scale: str, fit: xr.DataTree) -> list[str]:
     return paragraphs
 
 
-def _curve(smooth: Smooth, scale: str, fit: xr.DataTree) -> str:
-    rows = np.flatnonzero(~np.isnan(smooth.at))
-    at, first = np.unique(smooth.at[rows], return_index=True)
-    some = np.unique(np.linspace(0, len(at) - 1, GRID).round().astype(int))
-    at, curve = at[some], smooth.draws(lookup(fit), np.random.default_rng(0))(rows[first[some]])
+def _curves(smooths: Sequence[Smooth], scale: str, fit: xr.DataTree) -> list[str]:
+    """Each level's whole curve, with any that the levels share; and whether the levels differ."""
+    sets: dict[tuple[str, str | None], list[Smooth]] = {}
+    for smooth in smooths:
+        sets.setdefault((smooth.axis, smooth.by), []).append(smooth)
+    shared = {
+        axis: sets[axis, None] for (axis, _), s in sets.items() if s[1:] and (axis, None) in sets
+    }
+    paragraphs = []
+    for (axis, by), levels in sets.items():
+        if by is None and axis in shared:
+            continue
+        for smooth in levels[:MOST_CURVES]:
+            parts = [smooth, *(shared.get(axis, []) if levels[1:] else [])]
+            name = " + ".join(part.name for part in parts[::-1])
+            paragraphs.append(f"{name}: {_curve(parts, scale, fit)}")
+        if levels[1:]:
+            paragraphs += _difference(levels, fit)
+    return paragraphs
+
+
+def _along(at: Array) -> Array:
+    """Rows that are spread evenly over the distinct values, in order."""
+    rows = np.flatnonzero(~np.isnan(at))
+    first = rows[np.unique(at[rows], return_index=True)[1]]
+    return first[np.unique(np.linspace(0, len(first) - 1, GRID).round().astype(int))]
+
+
+def _difference(levels: Sequence[Smooth], fit: xr.DataTree) -> list[str]:
+    """Over the range that all levels cover. They share a basis, and each row is in one of them."""
+    at = np.nansum([smooth.at for smooth in levels], axis=0)
+    low, high = max(np.nanmin(s.at) for s in levels), min(np.nanmax(s.at) for s in levels)
+    if low >= high:
+        return []
+    rows, draws = _along(np.where((low <= at) & (at <= high), at, np.nan)), lookup(fit, 1000)
+    basis = sum(smooth.values[rows] for smooth in levels)
+    curves = np.stack([draws(smooth.effect) @ np.transpose(basis) for smooth in levels], axis=1)
+    for i, smooth in enumerate(levels):
+        curves[:, i] += np.outer(draws(smooth.line.names[0]), at[rows]) if smooth.line else 0
+    verdict = (
+        "differ"
+        if _varies(curves - curves.mean(axis=1, keepdims=True))
+        else "do not clearly differ"
+    )
+    return [
+        f"The curves along {levels[0].axis} {verdict} in shape among the levels of {levels[0].by}."
+    ]
+
+
+def _curve(parts: Sequence[Smooth], scale: str, fit: xr.DataTree) -> str:
+    """The sum of these smooths, at the rows of the first."""
+    smooth, rng = parts[0], np.random.default_rng(0)
+    at = smooth.at[rows := _along(smooth.at)]
+    curve = np.sum([part.draws(lookup(fit), rng)(rows) for part in parts], axis=0)
+    curve /= smooth.weight[rows]
+    whole = any(part.line or part.period for part in parts)
+    subject = "curve" if whole else "departure from a straight line"
+    if (smooth.weight[rows] != 1).any():
+        subject, whole = f"slope of {smooth.by}", False
     if not _varies(curve):
-        return f"{smooth.name}: the data show no clear {_change(smooth)} along {smooth.axis}."
+        change = "change" if whole else subject.replace("slope", "change in the slope")
+        return f"the data show no clear {change} along {smooth.axis}."
 
     def place(value: float) -> str:
         spread = min(np.ptp(at) / 10, abs(value) or np.inf)
@@ -88,7 +143,7 @@ def _curve(smooth: Smooth, scale: str, fit: xr.DataTree) -> str:
     lower, upper = np.quantile(curve, [0.025, 0.975], axis=0)
     high, low = lower.argmax(), upper.argmin()
     text = (
-        f"{smooth.name}: the {'curve' if smooth.line or smooth.period else _change(smooth)} is "
+        f"the {subject} is "
         f"higher by {estimate(curve[:, high] - curve[:, low])} {scale} where {smooth.axis} is "
         f"{place(at[high])} than at {place(at[low])}."
     )
@@ -103,16 +158,12 @@ def _curve(smooth: Smooth, scale: str, fit: xr.DataTree) -> str:
 
 
 def _varies(curve: Array) -> bool:
-    """Whether a flat line is outside the 95% region of (sample, place) draws, as a whole."""
-    centred = curve - curve.mean(axis=1, keepdims=True)
+    """Whether a flat line is outside the 95% region of (sample, ..., place) draws, as a whole."""
+    centred = (curve - curve.mean(axis=-1, keepdims=True)).reshape(len(curve), -1)
     mean = centred.mean(axis=0)
     sd = centred.std(axis=0) + 1e-300
     departures = (((centred - mean) / sd) ** 2).mean(axis=1)
     return bool(((mean / sd) ** 2).mean() > np.quantile(departures, 0.95))
-
-
-def _change(smooth: Smooth) -> str:
-    return "change" if smooth.line or smooth.period else "departure from a straight line"
 
 
 def checks(predictor: Predictor, fit: xr.DataTree) -> list[Note]:

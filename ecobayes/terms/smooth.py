@@ -25,8 +25,10 @@ class Smooth(Basis):
     line: Fixed | None  # none if it is cyclic, or if other terms hold the line
     axis: str
     at: Array  # by row; NaN in the rows of other levels
+    weight: Array  # by row: what the curve is multiplied by
     period: float | None = None
     dated: bool = False  # whether the axis is days since 1970
+    by: str | None = None  # the factor of which this is one level's curve, or a multiplier
 
     @property
     def parameters(self) -> Sequence[str]:
@@ -51,7 +53,9 @@ class Smooth(Basis):
 
     def take(self, rows: Array) -> Self:
         line = self.line.take(rows) if self.line else None
-        return replace(self, values=self.values[rows], line=line, at=self.at[rows])
+        return replace(
+            self, values=self.values[rows], line=line, at=self.at[rows], weight=self.weight[rows]
+        )
 
     def draws(self, lookup: Lookup, rng: np.random.Generator) -> AtRows:
         curves = super().draws(lookup, rng)

@@ -113,6 +113,18 @@ def test_new_times_are_drawn_given_the_fitted_ones():
     assert drawn[:, 6:].std(axis=0) == pytest.approx([2, 0], abs=0.02)
 
 
+def test_dates_cycle_yearly_and_are_shown_as_dates():
+    rows = table().assign(date=pd.date_range("2010-01-01", periods=60, freq="21D"))
+    assert "every 365.25 days" in str(ecobayes.regression(rows, "y ~ s(date, bs='cc')"))
+    with pytest.warns(FitWarning, match="from 2010-01-01 to 2013-05-24"):
+        at(ecobayes.regression(rows, "y ~ s(date)"), date=["2020-01-01"])
+
+
+def test_a_crowded_axis_is_pointed_out():
+    rows = table().assign(area=lambda t: np.exp(2 * t.x))
+    assert "Try s(log(area))" in ecobayes.regression(rows, "y ~ s(area)").notes[-1].detail
+
+
 def test_dates_and_uneven_steps():
     weekly = pd.Timestamp("2020-01-01") + pd.to_timedelta([0, 7, 14, 28, 35], "D")
     model = ecobayes.regression(table(5).assign(date=weekly), "y ~ ar1(date)")
@@ -178,6 +190,13 @@ def test_a_grid_in_metres_is_not_taken_for_degrees():
         ecobayes.regression(rows, "y ~ spatial(east, north)")
     (field,) = ecobayes.regression(rows, "y ~ spatial(east, north, crs='m')").predictor.fields
     assert field.extent == pytest.approx(0.1, rel=0.1)
+
+
+def test_a_stray_place_is_named():
+    rows = table()
+    rows.loc[7, ["lon", "lat"]] = 0
+    with pytest.raises(DataError, match=r"far from the others in 1 row \(first: row 7\): \(0, 0\)"):
+        ecobayes.regression(rows, "y ~ spatial(lon, lat)")
 
 
 def test_a_place_far_away_is_announced_and_a_missing_one_has_no_effect():

@@ -3,11 +3,12 @@
 from ecobayes.families.links import parameter_link
 from ecobayes.models.regression.records import Records
 from ecobayes.models.regression.tables import parts
-from ecobayes.results import coefficient_findings, term_findings
+from ecobayes.results import coefficient_findings, interactions, term_findings
 from ecobayes.results.fit import Fit
 from ecobayes.results.printing import estimate
 from ecobayes.results.summaries import pooled
 
+MOST_WHOLE_EFFECTS = 8
 # Each one's name in a sentence, and how to read it.
 PARAMETERS = {
     "sigma": ("the residual SD", "sigma"),
@@ -31,17 +32,28 @@ def findings(model: Records, fit: Fit) -> list[str]:
             "The effects are on the mean of the values between 0 and 1, and the same predictor "
             "sets the chances of an exact 0 or 1. Means and predictions take in all three."
         )
-    elif "zero_inflation" in model.response.family.parameters:
-        part = (
-            "counts apart from the extra zeros"
-            if model.response.family.counts
-            else "amounts above zero"
-        )
-        paragraphs.append(
-            f"The main formula's coefficients describe the {part}. Means and predictions take in "
-            "the zeros too."
-        )
     return paragraphs + [line for name in model.others for line in _formula(model, fit, name)]
+
+
+def condition(model: Records) -> str:
+    """What the main formula's coefficients leave out, to start a sentence with."""
+    family = model.response.family
+    if "zero_inflation" not in family.parameters:
+        return ""
+    return "apart from the extra zeros, " if family.counts else "where it is above zero, "
+
+
+def with_zeros(model: Records, fit: Fit) -> list[str]:
+    """The whole effect on the mean of each predictor of the zeros, which no coefficient gives."""
+    if "zero_inflation" not in model.others:
+        return []
+    margins = parts(model)
+    names = [n for n in margins["zero_inflation"].names if not margins["mean"].partners(n)]
+    return [
+        sentence.replace(f"{name}: ", f"{name}, in all: with the zeros, ", 1)
+        for name in names[:MOST_WHOLE_EFFECTS]
+        for sentence in interactions.overall(margins["mean"], fit, name)
+    ]
 
 
 def _called(model: Records, name: str) -> str:

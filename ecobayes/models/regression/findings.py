@@ -40,10 +40,9 @@ def baselines(model: Records) -> list[str]:
 
 
 def findings(model: Records, fit: Fit) -> list[str]:
-    margins, subject = parts(model)["mean"], centre(model)
-    if "zero_inflation" in model.others:
-        subject = f"apart from the {'extra ' * model.response.family.counts}zeros, {subject}"
-    paragraphs = coefficient_findings.findings(margins, fit, scale(model), subject)
+    called = family_findings.condition(model) + centre(model)
+    paragraphs = family_findings.with_zeros(model, fit)
+    paragraphs += coefficient_findings.findings(parts(model)["mean"], fit, scale(model), called)
     if list(model.predictor.names) == [INTERCEPT]:
         paragraphs.append(f"{INTERCEPT}: {estimate(pooled(fit, INTERCEPT))} {scale(model)}.")
     paragraphs += baselines(model)

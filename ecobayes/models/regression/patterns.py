@@ -281,7 +281,7 @@ class Search:
         return misfit.clear({name: misfit.unequal(sizes, codes) for name, codes in classes.items()})
 
     def _spatial(self, levels: list[Level]) -> Pattern | None:
-        if "east" not in self.kept or self.model.predictor.fields:
+        if "east" not in self.kept:
             return None
         east, north = self.kept["east"], self.kept["north"]
         found = {

@@ -168,8 +168,11 @@ def _spatial(found: Search) -> list[Note]:
         return []
     axes = list(dict.fromkeys(_spelt(found.kept[axis].name) for axis in ("east", "north")))
     axes += ["crs=..."] * ("projected" in found.model.spec["context"] and len(axes) == 2)
+    advice = f"Add spatial({', '.join(axes)})."
+    if found.model.predictor.fields:
+        advice = "It is finer than the field can show: raise k in spatial(), or add a group."
     detail = (
         "Spatial correlation: the residuals of neighbouring places are alike (Moran's I "
-        f"{found.spatial.size:.2f}), so intervals are too narrow. Add spatial({', '.join(axes)})."
+        f"{found.spatial.size:.2f}), so intervals are too narrow. {advice}"
     )
     return [Note("spatial correlation", False, detail)]

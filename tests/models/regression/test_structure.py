@@ -1,6 +1,7 @@
 """Fits with smooths, series, fields, and formulas for the spread and the zeros."""
 
 import functools
+import re
 
 import numpy as np
 import pandas as pd
@@ -131,11 +132,47 @@ def test_the_truth_is_found_and_printed():
     fit = everything()
     text, field = " ".join(str(fit).split()), fit.summary("field")
     assert "Converged" in text
-    assert "s(x): the curve is highest where x is 1." in text
+    assert "It peaks at 1." in text
     assert "dispersion:f: the residual SD is multiplied by" in text
     lower, upper = np.exp(np.quantile(pooled(fit, "dispersion:f"), [0.025, 0.975]))
     assert 1 < lower < 2 < upper
     assert np.corrcoef(field["mean"], np.sin(5 * field["longitude"]))[0, 1] > 0.95
+
+
+def said(table, formula, **options):
+    fit = ecobayes.regression(table, formula, **options).fit(seed=1)
+    return fit, " ".join(str(fit).split())
+
+
+def test_each_levels_whole_curve_is_described_and_compared():
+    table = simulated(120).assign(f=lambda t: np.where(t.f, "b", "a"))
+    noise = np.random.default_rng(2).normal(0, 0.2, 120)
+    formula = "y ~ s(x, k=8) + s(x, by=f, k=8)"
+    _, text = said(table.assign(y=np.sin(table.x) + noise), formula)
+    assert "s(x) + s(x):f[b]: the curve is higher by" in text
+    assert "do not clearly differ in shape among the levels of f" in text
+    _, text = said(table.assign(y=np.sin(table.x) * (table.f == "a") + noise), formula)
+    assert "s(x) + s(x):f[b]: the data show no clear change" in text
+    assert "along x differ in shape" in text
+
+
+def test_means_average_over_a_cycle():
+    table = simulated(120).assign(month=np.arange(120) % 12 + 1)
+    table["y"] += 10 * np.cos(table.month * np.pi / 6)
+    fit, _ = said(table, "y ~ s(month, bs='cc') + factor(site)")
+    means = fit.summary("means", by="site")["mean"]
+    assert means.mean() == pytest.approx(table.y.mean(), abs=0.05)
+
+
+def test_the_whole_effect_on_a_hurdles_mean_comes_first():
+    rng, f = np.random.default_rng(1), np.arange(600) % 2
+    y = rng.gamma(5, 1 + f) * (rng.random(600) < np.where(f, 0.2, 0.8))  # twice, a quarter as often
+    table = pd.DataFrame({"y": y, "f": np.where(f, "b", "a")})
+    _, text = said(table, "y ~ f", family="hurdle_gamma", zero_inflation="f", dispersion="1")
+    pattern = r"with the zeros, mean y .*? by ([\d.]+) .*?when f is a rather than b.*?"
+    whole, part = re.search(pattern + r"where it is above zero, .*? by ([\d.]+)", text).groups()
+    assert float(whole) == pytest.approx(y[f == 0].mean() / y[f == 1].mean(), rel=0.1)
+    assert float(part) == pytest.approx(2, rel=0.15)
 
 
 def test_new_rows_saved_fits_and_every_figure(tmp_path):
