@@ -55,6 +55,9 @@ def observe(trial, family, eta, unit=1.0, trials=None, spread=None):
     if family.startswith("hurdle_"):
         present = rng.random(len(eta)) >= draw("zero_inflation", "uniform", 0, 0.6)
         return observe(trial, family.removeprefix("hurdle_"), eta) * present
+    if family == "zero_inflated_ordered_beta":
+        present = rng.random(len(eta)) >= draw("zero_inflation", "uniform", 0, 0.6)
+        return observe(trial, "ordered_beta", eta) * present
     if family == "ordered_beta":
         lower, latent = draw("zero_cut", "normal", -1.5, 0.7), rng.logistic(eta)
         upper = lower + draw("cut_gap", "lognormal", 1.4, 0.3)

@@ -37,6 +37,11 @@ class Family:
         return self.support == "counts"
 
     @property
+    def hurdle(self) -> bool:
+        """Whether `zero_inflation` gives all the zeros, and not only extra ones."""
+        return self.support == "non-negative"
+
+    @property
     def spread(self) -> str | None:
         """The parameter that a formula for the dispersion describes."""
         return next((name for name in self.parameters if name in SPREADS), None)

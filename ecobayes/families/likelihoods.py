@@ -228,4 +228,5 @@ FAMILIES |= {
     "hurdle_gamma": zeros.hurdle(FAMILIES["gamma"]),
     "hurdle_lognormal": zeros.hurdle(FAMILIES["lognormal"]),
     "ordered_beta": zeros.ordered(FAMILIES["beta"]),
+    "zero_inflated_ordered_beta": zeros.inflated(zeros.ordered(FAMILIES["beta"])),
 }

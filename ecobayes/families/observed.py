@@ -49,7 +49,7 @@ def _distribution(family: str, mean: Tensor, eta: Tensor, given: Any) -> tuple[A
             return pm.Poisson, {"mu": count}
         case "negative_binomial":
             return pm.NegativeBinomial, {"mu": count, "alpha": given["dispersion"]}
-        case "hurdle_gamma" | "hurdle_lognormal" | "ordered_beta":
+        case "hurdle_gamma" | "hurdle_lognormal" | "ordered_beta" | "zero_inflated_ordered_beta":
             return _mixed(family, eta, given), {}
     base, arguments = _distribution(family.removeprefix("zero_inflated_"), mean, eta, given)
     inflated = pm.ZeroInflatedPoisson if base is pm.Poisson else pm.ZeroInflatedNegativeBinomial

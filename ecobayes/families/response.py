@@ -31,6 +31,12 @@ class Response:
     def arguments(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
         return with_known(parameters, self.known)
 
+    def exact(self) -> Array:
+        """The rows whose values have a probability, and not a density."""
+        exact = {"non-negative": self.y == 0, "closed proportion": self.y % 1 == 0}
+        whole = self.family.support in ("counts", "successes")
+        return exact.get(self.family.support, np.full(len(self.y), whole))
+
     def rough_means(self) -> Array:
         """Each row's mean, judged from that row alone and kept within the link's range."""
         if self.family.support == "successes":

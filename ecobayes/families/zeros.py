@@ -23,7 +23,7 @@ def _with_zeros(base: Family) -> Family:
 
 
 def inflated(base: Family) -> Family:
-    """Counts that are zero with probability `zero_inflation`, and otherwise follow `base`."""
+    """Values that are zero with probability `zero_inflation`, and otherwise follow `base`."""
 
     def kernel(y: Tensor, eta: Tensor, zero_inflation: Tensor, **others: Tensor) -> Tensor:
         m = maths(y, eta, zero_inflation)

@@ -17,7 +17,7 @@ from ecobayes.formula.syntax import Formula, Term
 from ecobayes.formula.tokens import title
 from ecobayes.formula.variables import Coding, checked, names_in
 from ecobayes.maths import Array
-from ecobayes.messages import DataError, Note, count, within_limit
+from ecobayes.messages import DataError, Note, count, warn, within_limit
 from ecobayes.names import INTERCEPT
 from ecobayes.tables import covariates, values
 from ecobayes.terms.fixed import Fixed
@@ -187,11 +187,17 @@ def notes(table: pd.DataFrame, coding: Coding) -> list[Note]:
     return found
 
 
-def warn_beyond(table: pd.DataFrame, coding: Coding) -> None:
+def warn_beyond(table: pd.DataFrame, *codings: Coding) -> None:
     """Say which rows to predict lie beyond a smooth's range, or a field's area."""
-    for kind, module in (("smooths", smooths), ("fields", fields)):
-        for term in coding.get(kind, ()):
-            module.warn_beyond(term, table, coding)
+    messages = [
+        message
+        for coding in codings
+        for kind, module in (("smooths", smooths), ("fields", fields))
+        for term in coding.get(kind, ())
+        for message in module.beyond(term, table, coding)
+    ]
+    for message in dict.fromkeys(messages):
+        warn(message)
 
 
 def coefficients(table: pd.DataFrame, coding: Coding) -> list[Key]:

@@ -1,6 +1,7 @@
 """Code spatial(): a local plane in km, and a box around the places."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from ecobayes.formula.calls import Call
 from ecobayes.formula.tokens import title
 from ecobayes.formula.variables import Coding
 from ecobayes.maths import Array
-from ecobayes.messages import DataError, Note, count, warn, within_limit
+from ecobayes.messages import DataError, Note, count, within_limit
 from ecobayes.tables import places, values
 from ecobayes.terms.spatial import Field, sines, waves
 
@@ -148,12 +149,12 @@ def notes(field: Coding) -> list[Note]:
     return [Note("places", not wide, detail)]
 
 
-def warn_beyond(field: Coding, table: pd.DataFrame, coding: Coding) -> None:
+def beyond(field: Coding, table: pd.DataFrame, coding: Coding) -> Iterator[str]:
     reach = np.array(field["half_widths"]) - 0.75 * MARGIN * max(field["extents"])
-    beyond = (np.abs(in_box(field, coordinates(field, table, coding))) > reach).any(axis=1)
-    if beyond.any():
-        warn(
+    outside = (np.abs(in_box(field, coordinates(field, table, coding))) > reach).any(axis=1)
+    if outside.any():
+        yield (
             f"The place is outside the area that was sampled in "
-            f"{values.rows(pd.Series(beyond, table.index))}. The field fades to its mean there, "
+            f"{values.rows(pd.Series(outside, table.index))}. The field fades to its mean there, "
             "and the interval is too narrow."
         )

@@ -28,6 +28,7 @@ def name(serial: Coding) -> str:
 
 def learn(call: Call, table: pd.DataFrame, coding: Coding) -> dict[str, Any]:
     serial: dict[str, Any] = {"time": call.numbers[0], "by": call.labels, **call.options}
+    serial["dated"] = serial["time"].strip("`") in coding["dates"]
     if call.labels:
         serial["labels"] = values.encode(variables.labels(call.labels, table, coding))[1]
     series, times = np.unique(_places(serial, table, coding)[0], axis=0).T
@@ -124,7 +125,7 @@ def notes(serial: Coding) -> list[Note]:
     if serial["step"] == 1:
         return []
     detail = (
-        f"The autocorrelation of {name(serial)} is that between times {serial['step']:.4g} apart "
-        f"in {title(serial['time'])}; dates count in days."
+        f"The autocorrelation of {name(serial)} is that between times {serial['step']:.4g} "
+        f"{'days ' * serial['dated']}apart."
     )
     return [Note("time step", True, detail)]

@@ -1,7 +1,7 @@
 """Code s(): cubic splines, scaled so that standard normal effects give the usual penalty."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from ecobayes.formula.calls import Call
 from ecobayes.formula.tokens import title
 from ecobayes.formula.variables import Coding
 from ecobayes.maths import Array
-from ecobayes.messages import DataError, Note, count, warn, within_limit
+from ecobayes.messages import DataError, Note, count, within_limit
 from ecobayes.tables import covariates, values
 from ecobayes.terms.fixed import Fixed
 from ecobayes.terms.smooth import Smooth, axis_label
@@ -180,16 +180,17 @@ def notes(smooth: Coding) -> list[Note]:
     return [Note("cycle", True, detail)]
 
 
-def warn_beyond(smooth: Coding, table: pd.DataFrame, coding: Coding) -> None:
+def beyond(smooth: Coding, table: pd.DataFrame, coding: Coding) -> Iterator[str]:
     x = variables.axis(smooth["x"], table, coding)
     weights = _weights(smooth, table, coding) if smooth["period"] is None else {}
     for (level, weight), curve in zip(weights.items(), smooth["curves"], strict=False):
         low, high = curve["limits"]
-        beyond = (np.abs(weight) > 0) & (np.abs(x - x.clip(low, high)) > 1e-9 * (high - low))
-        if beyond.any():
+        outside = (np.abs(weight) > 0) & (np.abs(x - x.clip(low, high)) > 1e-9 * (high - low))
+        if outside.any():
             first, last = (axis_label(end, smooth["dated"]) for end in (low, high))
-            warn(
+            rows = values.rows(pd.Series(outside, table.index))
+            yield (
                 f"{name(smooth, level)} was fitted from {first} to {last}, and is "
-                f"extrapolated beyond that range in {values.rows(pd.Series(beyond, table.index))}. "
+                f"extrapolated beyond that range in {rows}. "
                 "The data say nothing of its shape there."
             )

@@ -124,8 +124,9 @@ class LinearModel(PredictorModel):
         predictive.refuse_large(fit, len(response.y))
         lookup = summaries.lookup(fit, held_out.INTEGRATED_DRAWS if small else None)
         scores = held_out.row_scores(self.predictor, response, lookup, rng, self.others)[None]
-        whole = response.family.support in ("counts", "successes")
-        return held_out.HeldOut("rows", response.y, scores, scores, probability=whole)
+        return held_out.HeldOut(
+            "rows", response.y, scores, scores, probability=response.exact().mean()
+        )
 
     def predictive(self, fit: Fit, rng: np.random.Generator) -> dict[str, xr.Dataset]:
         y = self.response.y

@@ -43,11 +43,12 @@ def compare(*fits: Fit | Sequence[Fit] | Mapping[str, Fit], **named: Fit) -> pd.
                 "same response; leave out beforehand any rows that one of them drops."
             )
         if held_out.probability != first.probability:
-            counted, measured = (name, next(iter(given)))[:: 1 if held_out.probability else -1]
+            order = 1 if held_out.probability > first.probability else -1
+            counted, measured = (name, next(iter(given)))[::order]
             raise DataError(
-                f"{counted!r} gives each value a probability, and {measured!r} a density, which "
+                f"{counted!r} gives values a probability, and {measured!r} a density, which "
                 "changes with the units, so they cannot be ranked. Compare families for counts "
-                "with one another, and families for measurements with one another."
+                "with one another, and likewise those for measurements, and those with exact zeros."
             )
         pointwise[name], reliable = _leave_one_out(held_out)
         reliable &= all(note.ok for note in fit.convergence)

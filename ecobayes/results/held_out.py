@@ -34,7 +34,7 @@ class HeldOut:
     # One draw means that the scores are exact.
     scored: Array
     removed: Array
-    probability: bool = False  # of a count or a class; otherwise the scores are densities
+    probability: float = 0  # the share of scores that are probabilities; the rest are densities
 
 
 def has_small_groups(predictor: Predictor) -> bool:

@@ -345,8 +345,8 @@ class Estimates:
 
     def linked(self) -> Array:
         """What a contrast is a difference of, within any group."""
-        if self.others and self.margins.link == "log":  # extra zeros scale the mean too
-            return np.log(self.typical())
+        if self.others:  # extra zeros scale the mean too
+            return LINKS[self.margins.link].forward(self.typical())
         return self.linear
 
 

@@ -14,6 +14,7 @@ from ecobayes.results.printing import estimate, number
 from ecobayes.results.summaries import lookup, pooled
 from ecobayes.terms.predictor import Predictor
 from ecobayes.terms.smooth import Smooth, axis_label
+from ecobayes.terms.spatial import Field
 
 GRID = 100
 MOST_CURVES = 10
@@ -63,12 +64,19 @@ def findings(predictor: Predictor, scale: str, fit: xr.DataTree) -> list[str]:
             f"correlation of {rho} from one time to the next."
         )
     for field in predictor.fields:
-        sd, reach = estimate(pooled(fit, field.sd)), estimate(pooled(fit, field.range), "km")
+        sd, reach = estimate(_over_places(field, fit)), estimate(pooled(fit, field.range), "km")
         paragraphs.append(
-            f"{field.name}: the field has an SD ({scale}) of {sd}. Its range, at which the "
-            f"correlation has fallen to 0.14, is {reach}. plot('field') maps it."
+            f"{field.name}: over the fitted places, the field has an SD ({scale}) of {sd}. Its "
+            f"range, at which the correlation has fallen to 0.14, is {reach}. "
+            "plot('field') maps it."
         )
     return paragraphs
+
+
+def _over_places(field: Field, fit: xr.DataTree) -> Array:
+    """The SD of the field's values at the fitted rows. That of its process is far less known."""
+    effects = pooled(fit, field.effect)
+    return np.sqrt((effects @ np.cov(field.values.T) * effects).sum(axis=1).clip(0))
 
 
 def _curves(smooths: Sequence[Smooth], scale: str, fit: xr.DataTree) -> list[str]:
@@ -130,7 +138,7 @@ def _curve(parts: Sequence[Smooth], scale: str, fit: xr.DataTree) -> str:
     subject = "curve" if whole else "departure from a straight line"
     if (smooth.weight[rows] != 1).any():
         subject, whole = f"slope of {smooth.by}", False
-    if not _varies(curve):
+    if not _varies(curve[:: max(1, len(curve) // 1000)]):
         change = "change" if whole else subject.replace("slope", "change in the slope")
         return f"the data show no clear {change} along {smooth.axis}."
 
@@ -159,11 +167,15 @@ def _curve(parts: Sequence[Smooth], scale: str, fit: xr.DataTree) -> str:
 
 def _varies(curve: Array) -> bool:
     """Whether a flat line is outside the 95% region of (sample, ..., place) draws, as a whole."""
-    centred = (curve - curve.mean(axis=-1, keepdims=True)).reshape(len(curve), -1)
-    mean = centred.mean(axis=0)
-    sd = centred.std(axis=0) + 1e-300
-    departures = (((centred - mean) / sd) ** 2).mean(axis=1)
-    return bool(((mean / sd) ** 2).mean() > np.quantile(departures, 0.95))
+    from scipy import special
+
+    # About its median, which one vague end of the range cannot move far.
+    centred = curve - np.median(curve, axis=-1, keepdims=True)
+    # By normal scores, since a curve through zeros has a long tail downwards.
+    both = np.vstack([centred.reshape(len(curve), -1), np.zeros(centred[0].size)])
+    scores = special.ndtri((both.argsort(axis=0).argsort(axis=0) + 0.5) / len(both))
+    distances = (scores**2).mean(axis=1)
+    return bool(distances[-1] > np.quantile(distances[:-1], 0.95))
 
 
 def checks(predictor: Predictor, fit: xr.DataTree) -> list[Note]:
@@ -181,12 +193,14 @@ def checks(predictor: Predictor, fit: xr.DataTree) -> list[Note]:
             )
             notes.append(Note("basis", False, detail))
     for field in predictor.fields:
-        if np.median(pooled(fit, field.range)) < 1.5 * field.resolution:
+        # To show what is finer than its waves, a field needs huge ones that cancel.
+        strained = np.quantile(pooled(fit, field.sd), 0.025) > 3 * _over_places(field, fit).mean()
+        if strained or np.median(pooled(fit, field.range)) < 1.5 * field.resolution:
             size = len(field.frequencies)
             detail = (
-                f"{field.range} is near the finest detail, {field.resolution:.3g} km, that the "
-                f"field's {size} functions can show, so it is unreliable and some correlation may "
-                f"be left. Try k={min(1000, 3 * size)} in spatial(), or add a group for each site."
+                f"The data have finer detail than the {field.resolution:.3g} km that the field's "
+                f"{size} functions can show, so {field.sd} and {field.range} are unreliable. Try "
+                f"k={min(1000, 4 * size)} in spatial(), or fit areas that lie far apart separately."
             )
             notes.append(Note("basis", False, detail))
     return notes

@@ -37,10 +37,10 @@ class Hurdle(ZeroInflated):
 
 
 class OrderedBeta:
-    def __init__(self, eta, concentration, zero_cut, cut_gap):
+    def __init__(self, eta, concentration, zero_cut, cut_gap, extra=0):
         self.base = stats.beta(concentration * expit(eta), concentration * expit(-eta))
-        self.zero = stats.logistic(eta).cdf(zero_cut)
-        self.one = stats.logistic(eta).sf(zero_cut + cut_gap)
+        self.zero = extra + (1 - extra) * stats.logistic(eta).cdf(zero_cut)
+        self.one = (1 - extra) * stats.logistic(eta).sf(zero_cut + cut_gap)
         self.between = 1 - self.zero - self.one
 
     def logpdf(self, y):
@@ -90,6 +90,10 @@ CASES = {
     "ordered_beta": (
         {"concentration": 9.0, "zero_cut": -1.5, "cut_gap": 4.0},
         lambda eta: OrderedBeta(eta, 9, -1.5, 4),
+    ),
+    "zero_inflated_ordered_beta": (
+        {"concentration": 9.0, "zero_cut": -1.5, "cut_gap": 4.0, "zero_inflation": 0.3},
+        lambda eta: OrderedBeta(eta, 9, -1.5, 4, 0.3),
     ),
 }
 each_family = pytest.mark.parametrize("name", FAMILIES)

@@ -129,7 +129,7 @@ def test_dates_and_uneven_steps():
     weekly = pd.Timestamp("2020-01-01") + pd.to_timedelta([0, 7, 14, 28, 35], "D")
     model = ecobayes.regression(table(5).assign(date=weekly), "y ~ ar1(date)")
     assert model.predictor.series[0].steps.tolist() == [1, 1, 2, 1]
-    assert "times 7 apart" in str(model)
+    assert "times 7 days apart" in str(model)
     uneven = ecobayes.regression(table(), "y ~ ar1(x)")
     assert uneven.priors["ar1(x)_autocorrelation"].bounds == (0, 1)
 

@@ -86,7 +86,7 @@ def test_an_effect_for_each_row_does_not_falsely_beat_a_negative_binomial():
 
     measured = ecobayes.regression(table, "y ~ 1").fit(seed=1)
     for fits in ({"true": true, "normal": measured}, {"normal": measured, "true": true}):
-        with pytest.raises(ecobayes.DataError, match="'true' gives each value a probability"):
+        with pytest.raises(ecobayes.DataError, match="'true' gives values a probability"):
             ecobayes.compare(fits)
 
 

@@ -41,7 +41,8 @@ def regression(
 
     family: gaussian, student_t, bernoulli, binomial, beta_binomial, poisson, negative_binomial,
         zero_inflated_poisson, zero_inflated_negative_binomial, gamma, lognormal, hurdle_gamma,
-        hurdle_lognormal, beta or ordered_beta. R's names, such as Gamma and nbinom2, work too.
+        hurdle_lognormal, beta, ordered_beta or zero_inflated_ordered_beta.
+        R's names, such as Gamma and nbinom2, work too.
     link: by default identity for gaussian and student_t, logit for probabilities, or else log.
     dispersion: a formula, such as "~ treatment", for the log of the family's spread parameter.
     zero_inflation: a formula for the logit of the probability of an extra zero.
@@ -115,6 +116,6 @@ def regression(
     notes += checks.collinearity(predictor, codings["mean"], spec["sources"])
     notes += identifiability.few_groups(model.groupings)
     may_vanish = [name for each in model.predictors.values() for name in each.may_vanish]
-    may_vanish += ["sigma"] if se else ["zero_inflation"] * chosen.counts
+    may_vanish += ["sigma"] if se else ["zero_inflation"] * (not chosen.hurdle)
     resolved = resolve(defaults(predictor, others, response), priors, may_vanish)
     return Regression(arrays, spec, resolved, tuple(dict.fromkeys(notes)))

@@ -27,7 +27,7 @@ def findings(model: Records, fit: Fit) -> list[str]:
         if name in PARAMETERS and not model.priors[name].fixed
     ]
     paragraphs = [" ".join(scalars)] if scalars else []
-    if model.response.family_name == "ordered_beta":
+    if model.response.family.support == "closed proportion":
         paragraphs.append(
             "The effects are on the mean of the values between 0 and 1, and the same predictor "
             "sets the chances of an exact 0 or 1. Means and predictions take in all three."
@@ -40,7 +40,7 @@ def condition(model: Records) -> str:
     family = model.response.family
     if "zero_inflation" not in family.parameters:
         return ""
-    return "apart from the extra zeros, " if family.counts else "where it is above zero, "
+    return "where it is above zero, " if family.hurdle else "apart from the extra zeros, "
 
 
 def with_zeros(model: Records, fit: Fit) -> list[str]:
@@ -58,7 +58,7 @@ def with_zeros(model: Records, fit: Fit) -> list[str]:
 
 def _called(model: Records, name: str) -> str:
     noun, reading = PARAMETERS[name]
-    return f"{noun if model.response.family.counts else noun.replace('an extra', 'a')} ({reading})"
+    return f"{noun.replace('an extra', 'a') if model.response.family.hurdle else noun} ({reading})"
 
 
 def _formula(model: Records, fit: Fit, parameter: str) -> list[str]:

@@ -23,6 +23,7 @@ NEAREST = {
 WITH_ZEROS = {
     "poisson": "zero_inflated_poisson",
     "negative_binomial": "zero_inflated_negative_binomial",
+    "ordered_beta": "zero_inflated_ordered_beta",
     "gamma": "hurdle_gamma",
     "lognormal": "hurdle_lognormal",
 }
@@ -36,10 +37,7 @@ def is_switched_off(formula: object) -> bool:
 def with_zeros(family: str) -> str:
     """The family that a formula for zero inflation makes of this one."""
     if family not in (*WITH_ZEROS, *WITH_ZEROS.values()):
-        raise ValueError(
-            f"zero_inflation= needs one of the families {listing(WITH_ZEROS)}. For cover with "
-            "exact 0s and 1s, use family='ordered_beta'."
-        )
+        raise ValueError(f"zero_inflation= needs one of the families {listing(WITH_ZEROS)}.")
     return WITH_ZEROS.get(family, family)
 
 

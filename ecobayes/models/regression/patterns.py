@@ -254,7 +254,7 @@ class Search:
 
     def _zeros(self, simulated: Array) -> dict[str, Pattern]:
         """The columns along which extra zeros are not equally common."""
-        if "zero_inflation" not in self.model.response.family.parameters:
+        if not {"zero_inflation", "zero_cut"} & {*self.model.response.family.parameters}:
             return {}
         zero = (np.vstack([self.model.response.y[self.rows], simulated]) == 0).astype(float)
         zero += 1 - zero[1:].mean(axis=0)  # about 1 in every row

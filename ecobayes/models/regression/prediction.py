@@ -75,8 +75,9 @@ def _new_rows(model: Records, table: pd.DataFrame, noise: bool, groups: str) -> 
     if groups == "average":  # slopes that vary by group matter even if they are zero on average
         needed = [*needed, *tables.of_mean(model).table.columns]
     rows = reading.read_new(table, model.spec, needed)
-    for coding in model.codings.values():
-        design.warn_beyond(rows, coding if groups == "given" else {**coding, "fields": []})
+    codings = model.codings.values()
+    design.warn_beyond(rows, *(c if groups == "given" else {**c, "fields": []} for c in codings))
+    for coding in codings:
         if (unknowable := design.unknowable(rows, coding)).any():
             warn(
                 f"The prediction is missing for {values.rows(unknowable)}: no fitted row has that "

@@ -14,6 +14,8 @@ from ecobayes.terms.term import rounded
 # For the log of a spread and the logit of an extra zero. The data often allow either to run to a
 # limit (no clumping, no extra zeros), and then only the prior ends the posterior's tail.
 OTHER_SCALE = 0.6
+# For a spread beside a series with an effect for each row, which could take over all the noise.
+SHARED_NOISE_SCALE = 0.2
 
 
 def defaults(
@@ -29,9 +31,11 @@ def defaults(
     priors = predictor.default_priors(linked.mean(), scale)
     for name, prior in family.priors(rounded(max(noise, se))).items():
         if name in others:
-            observed = name == "zero_inflation" and not family.counts  # a hurdle's zeros are seen
+            width = 1.0 if name == "zero_inflation" and family.hurdle else OTHER_SCALE
             middle = _centre(name, response) - others[name].offset.mean()
-            priors |= others[name].default_priors(middle, 1.0 if observed else OTHER_SCALE)
+            if name == "sigma" and any(len(s.levels) == len(y) for s in predictor.series):
+                middle, width = middle - np.log(2), SHARED_NOISE_SCALE
+            priors |= others[name].default_priors(middle, width)
         elif name == "sigma" and se and any(len(g.levels) == len(y) for g in predictor.groupings):
             # A group effect for each row already is the scatter beyond the standard errors.
             priors[name] = replace(prior, name="fixed", arguments=(0.0,))

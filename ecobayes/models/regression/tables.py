@@ -90,7 +90,7 @@ def parts(model: Records) -> dict[str, Margins]:
     family, named, others = model.response.family, {}, {}
     for parameter, fitted in model.others.items():
         part = fitted.fixed.prefix.removesuffix(":")
-        zero = "an extra zero" if family.counts else "a zero"
+        zero = "a zero" if family.hurdle else "an extra zero"
         label, link = (zero, "logit") if part == "zero_inflation" else (parameter, "log")
         named[part] = Margins.of_formula(label, link, model.table, model.codings[part], fitted)
         if part == "zero_inflation" or model.response.family_name.endswith("lognormal"):

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -168,11 +169,24 @@ def test_the_whole_effect_on_a_hurdles_mean_comes_first():
     rng, f = np.random.default_rng(1), np.arange(600) % 2
     y = rng.gamma(5, 1 + f) * (rng.random(600) < np.where(f, 0.2, 0.8))  # twice, a quarter as often
     table = pd.DataFrame({"y": y, "f": np.where(f, "b", "a")})
-    _, text = said(table, "y ~ f", family="hurdle_gamma", zero_inflation="f", dispersion="1")
+    fit, text = said(table, "y ~ f", family="hurdle_gamma", zero_inflation="f", dispersion="1")
     pattern = r"with the zeros, mean y .*? by ([\d.]+) .*?when f is a rather than b.*?"
     whole, part = re.search(pattern + r"where it is above zero, .*? by ([\d.]+)", text).groups()
     assert float(whole) == pytest.approx(y[f == 0].mean() / y[f == 1].mean(), rel=0.1)
     assert float(part) == pytest.approx(2, rel=0.15)
+    with pytest.raises(ecobayes.DataError, match="'hurdle' gives values a probability"):
+        ecobayes.compare({"hurdle": fit, "normal": said(table, "y ~ f")[0]})
+
+
+def test_a_field_too_coarse_for_two_study_areas_says_so():
+    rng = np.random.default_rng(1)
+    lon, lat = rng.uniform(0, 0.3, (2, 160))
+    y = 2 * np.sin(25 * lat) + 2 * np.cos(25 * lon) + rng.normal(0, 0.5, 160)
+    table = pd.DataFrame({"lon": lon + 4 * (np.arange(160) < 80), "lat": lat + 44, "y": y})
+    _, text = said(table, "y ~ spatial(lon, lat)")
+    assert "The data have finer detail" in text
+    sd = float(re.search(r"field has an SD \(in units of y\) of ([\d.]+)", text)[1])
+    assert sd == pytest.approx(2, rel=0.3)
 
 
 def test_new_rows_saved_fits_and_every_figure(tmp_path):
@@ -192,7 +206,8 @@ def test_the_pymc_model_draws_data_and_compare_prefers_the_truth():
     fit = everything()
     assert set(fit.with_predictive()["prior"]) == set(fit["posterior"])
     line = ecobayes.regression(simulated(150), "y ~ x").fit(seed=1)
-    assert ecobayes.compare({"line": line, "true": fit})["name"][0] == "true"
+    with warnings.catch_warnings(action="ignore", category=ecobayes.FitWarning):  # of single rows
+        assert ecobayes.compare({"line": line, "true": fit})["name"][0] == "true"
 
 
 def test_a_report_keeps_the_places_out_unless_asked(tmp_path):
