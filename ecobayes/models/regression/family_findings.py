@@ -3,12 +3,11 @@
 from ecobayes.families.links import parameter_link
 from ecobayes.models.regression.records import Records
 from ecobayes.models.regression.tables import parts
-from ecobayes.results import coefficient_findings, interactions, term_findings
+from ecobayes.results import coefficient_findings, term_findings
 from ecobayes.results.fit import Fit
 from ecobayes.results.printing import estimate
 from ecobayes.results.summaries import pooled
 
-MOST_WHOLE_EFFECTS = 8
 # Each one's name in a sentence, and how to read it.
 PARAMETERS = {
     "sigma": ("the residual SD", "sigma"),
@@ -41,19 +40,6 @@ def condition(model: Records) -> str:
     if "zero_inflation" not in family.parameters:
         return ""
     return "where it is above zero, " if family.hurdle else "apart from the extra zeros, "
-
-
-def with_zeros(model: Records, fit: Fit) -> list[str]:
-    """The whole effect on the mean of each predictor of the zeros, which no coefficient gives."""
-    if "zero_inflation" not in model.others:
-        return []
-    margins = parts(model)
-    names = [n for n in margins["zero_inflation"].names if not margins["mean"].partners(n)]
-    return [
-        sentence.replace(f"{name}: ", f"{name}, in all: with the zeros, ", 1)
-        for name in names[:MOST_WHOLE_EFFECTS]
-        for sentence in interactions.overall(margins["mean"], fit, name)
-    ]
 
 
 def _called(model: Records, name: str) -> str:

@@ -41,8 +41,7 @@ def baselines(model: Records) -> list[str]:
 
 def findings(model: Records, fit: Fit) -> list[str]:
     called = family_findings.condition(model) + centre(model)
-    paragraphs = family_findings.with_zeros(model, fit)
-    paragraphs += coefficient_findings.findings(parts(model)["mean"], fit, scale(model), called)
+    paragraphs = coefficient_findings.findings(parts(model)["mean"], fit, scale(model), called)
     if list(model.predictor.names) == [INTERCEPT]:
         paragraphs.append(f"{INTERCEPT}: {estimate(pooled(fit, INTERCEPT))} {scale(model)}.")
     paragraphs += baselines(model)

@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+import pymc as pm
+
 from ecobayes.families.links import parameter_link
 from ecobayes.families.observed import observe
 from ecobayes.families.response import Response
@@ -17,7 +20,9 @@ def build(
     priors: Mapping[str, Prior],
 ) -> None:
     """others: the predictors of those of the family's parameters that have a formula."""
-    eta, parameters = predictor.declare(priors), {}
+    pm.modelcontext(None).add_coords({"row": np.arange(len(response.y))})
+    added = pm.Data("added_term", np.zeros(len(response.y)), dims="row")  # for pm.do to replace
+    eta, parameters = predictor.declare(priors) + added, {}
     for parameter in response.family.parameters:
         if parameter in others:
             linear = others[parameter].declare(priors)

@@ -170,7 +170,7 @@ def test_the_whole_effect_on_a_hurdles_mean_comes_first():
     y = rng.gamma(5, 1 + f) * (rng.random(600) < np.where(f, 0.2, 0.8))  # twice, a quarter as often
     table = pd.DataFrame({"y": y, "f": np.where(f, "b", "a")})
     fit, text = said(table, "y ~ f", family="hurdle_gamma", zero_inflation="f", dispersion="1")
-    pattern = r"with the zeros, mean y .*? by ([\d.]+) .*?when f is a rather than b.*?"
+    pattern = r"f: mean y is multiplied by ([\d.]+) .*?when f is a rather than b.*?"
     whole, part = re.search(pattern + r"where it is above zero, .*? by ([\d.]+)", text).groups()
     assert float(whole) == pytest.approx(y[f == 0].mean() / y[f == 1].mean(), rel=0.1)
     assert float(part) == pytest.approx(2, rel=0.15)
@@ -208,6 +208,21 @@ def test_the_pymc_model_draws_data_and_compare_prefers_the_truth():
     line = ecobayes.regression(simulated(150), "y ~ x").fit(seed=1)
     with warnings.catch_warnings(action="ignore", category=ecobayes.FitWarning):  # of single rows
         assert ecobayes.compare({"line": line, "true": fit})["name"][0] == "true"
+
+
+def test_a_pymc_user_can_add_a_term():
+    import pymc as pm
+
+    table = simulated(30)
+    priors = {"Intercept": 1, "s(x)_linear": 0, "s(x)_sd": 0, "sigma": 0.5}
+    with ecobayes.regression(table, "y ~ s(x)", priors=priors).to_pymc() as graph:
+        term = pm.Normal("above_three", 0, 1) * (table.x > 3).to_numpy()
+    changed = pm.do(graph, {"added_term": term})
+    logp = changed.compile_logp(changed["y"], mode="FAST_COMPILE")
+    point = changed.initial_point() | {"above_three": 0.7}
+    assert logp(point) == pytest.approx(
+        stats.norm.logpdf(table.y, 1 + 0.7 * (table.x > 3), 0.5).sum()
+    )
 
 
 def test_a_report_keeps_the_places_out_unless_asked(tmp_path):
