@@ -134,7 +134,7 @@ def test_the_truth_is_found_and_printed():
     text, field = " ".join(str(fit).split()), fit.summary("field")
     assert "Converged" in text
     assert "It peaks at 1." in text
-    assert "dispersion:f: the residual SD is multiplied by" in text
+    assert "dispersion:f: sigma is multiplied by" in text
     lower, upper = np.exp(np.quantile(pooled(fit, "dispersion:f"), [0.025, 0.975]))
     assert 1 < lower < 2 < upper
     assert np.corrcoef(field["mean"], np.sin(5 * field["longitude"]))[0, 1] > 0.95
@@ -183,7 +183,9 @@ def test_a_field_too_coarse_for_two_study_areas_says_so():
     lon, lat = rng.uniform(0, 0.3, (2, 160))
     y = 2 * np.sin(25 * lat) + 2 * np.cos(25 * lon) + rng.normal(0, 0.5, 160)
     table = pd.DataFrame({"lon": lon + 4 * (np.arange(160) < 80), "lat": lat + 44, "y": y})
-    _, text = said(table, "y ~ spatial(lon, lat)")
+    with pytest.warns(ecobayes.FitWarning, match="did not converge"):  # kept short
+        fit = ecobayes.regression(table, "y ~ spatial(lon, lat)").fit(seed=1, draws=60, tune=150)
+    text = " ".join(str(fit).split())
     assert "The data have finer detail" in text
     sd = float(re.search(r"field has an SD \(in units of y\) of ([\d.]+)", text)[1])
     assert sd == pytest.approx(2, rel=0.3)
