@@ -275,6 +275,7 @@ class Search:
         ]
         for name in [*filled, *(name for name in self.missing_groups if name in self.groups)]:
             residuals = residuals.without_groups(self.groups[name][self.rows])
+        filled = [] if self.serial else filled  # some series wander further, by chance
         names, sizes = [*self.margins.names[:MOST_COLUMNS], *filled], np.abs(residuals.values)
         classes: dict[str | None, Array] = {name: self._classes(name) for name in names}
         classes[None] = misfit.classes(eta, 3)
