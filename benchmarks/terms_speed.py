@@ -5,6 +5,9 @@
 Each simulated table is fitted by ecobayes, by Bambi with nutpie and, where it has the model, by
 rstanarm, with bases of one size. An untimed run fills each tool's cache. A peer is stopped at
 `PATIENCE` times our time. `--larger` fits ten times the rows, with ecobayes alone.
+
+Bambi 0.21's hsgp() does not build with this PyMC, so it gets splines with no penalty to learn,
+which is an easier job. rstanarm has no zero inflation.
 """
 
 import json
@@ -24,7 +27,7 @@ JOBS = {
     "smooth": (
         2000,
         {"formula": "y ~ s(x, k=10) + (1 | site)"},
-        (["y ~ hsgp(x, m=10, c=1.5) + (1 | site)"], "gaussian"),
+        (["y ~ bs(x, df=9) + (1 | site)"], "gaussian"),
         "stan_gamm4(y ~ s(x, k = 10), random = ~ (1 | site)",
     ),
     "zeros": (
@@ -44,7 +47,7 @@ JOBS = {
     "field": (
         1000,
         {"formula": "z ~ x + spatial(lon, lat, k=144)"},
-        (["z ~ x + hsgp(lon, lat, m=[12, 12], c=1.4, cov='Matern32')"], "gaussian"),
+        (["z ~ x + bs(lon, df=12):bs(lat, df=12)"], "gaussian"),
         "stan_gamm4(z ~ x + s(lon, lat, k = 144)",
     ),
 }
