@@ -1,11 +1,11 @@
 """Occupancy and survival, warm and to a converged answer, beside JAGS and PyMC written by hand.
 
-    python benchmarks/detection.py [small] [crossbill] [hubbard] [animals] [community]
+    python benchmarks/detection.py [small] [crossbill] [hubbard] [animals] [community] [needless]
 
 The first three are the default, and need the real data in the folder ECOBAYES_DATA, and `jags` on
 the path. Times run from the table to checked draws, and leave out imports and compiling, for the
 peers too. A peer runs once, and is charged only for the shortest part of its chains whose R-hat and
-ESS meet the limits of ecobayes. The last two are the largest jobs promised: run each alone to see
+ESS meet the limits of ecobayes. The others are the largest jobs promised: run each alone to see
 its memory.
 """
 
@@ -155,10 +155,15 @@ def animals():
         )
 
 
-def community():
+def community(formula="seen ~ forest"):
     table = simulate.occupancy(270, 3, species=150, occupancy=0.2, species_sd=1.6, seed=1)
     options = {"detection": "wind", "species": "species"}
-    ours("150 species", lambda: occupancy(table, "seen ~ forest + I(forest^2)", **options))
+    ours("150 species", lambda: occupancy(table, formula, **options))
+
+
+def needless():
+    """The same, with a term in which the species do not differ. Its SD mixes slowly."""
+    community("seen ~ forest + I(forest^2)")
 
 
 if __name__ == "__main__":
