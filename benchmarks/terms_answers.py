@@ -90,7 +90,7 @@ CASES = {
         gam("y ~ s(doy, bs = 'cc')", "family = poisson, knots = list(doy = c(0, 365.25))"),
     ),
     "nile_ar1": (
-        lambda: real("nile")().assign(river="Nile"),
+        lambda: real("nile")().assign(river="Nile", flow=lambda t: t["flow"] / 100),  # for TMB
         "flow ~ year + ar1(year)",
         {},
         tmb("flow ~ I(year - 1920) + ar1(factor(year) + 0 | river)", "family = gaussian"),

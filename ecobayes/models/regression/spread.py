@@ -36,7 +36,7 @@ def split(
     (block,), held = whole.blocks, dict.fromkeys(FACTORS, Prior("fixed", (1.0,), POSITIVE))
     # The effects after the special ones are standard normals, so any rotation of them is too.
     special, normal = np.hsplit(block.values, [len(block.special)])
-    taken, means = min(len(FACTORS), np.count_nonzero(normal.any(axis=0))), normal.mean(axis=0)
+    taken, means = min(len(FACTORS), int(normal.any(axis=0).sum())), normal.mean(axis=0)
     rotation = np.linalg.svd(means[None])[2].T
     rotation *= -1 if (means @ rotation[:, :1] < 0).any() else 1
     columns, left = np.hsplit(normal @ rotation, [taken])
