@@ -6,7 +6,7 @@ import pandas as pd
 from ecobayes.messages import Note, listing
 from ecobayes.models.migration import draws, tables
 from ecobayes.models.migration.records import Records
-from ecobayes.models.migration.timing import cube_root_normal
+from ecobayes.models.migration.timing import Timing, cube_root_normal
 from ecobayes.models.migration.tracks.seasons import Window
 from ecobayes.models.migration.tracks.status import OPPOSED, SLACK
 from ecobayes.results.fit import Fit
@@ -88,7 +88,7 @@ def _strays(model: Records, fit: Fit) -> list[Note]:
     if len(rows) < 2 * tables.FEW:
         return []
     herd, whole = draws.of_tracks(model, fit, 50).take(rows), tracks.iloc[rows]
-    herd = herd._make(np.median(value, axis=0) for value in herd)
+    herd = Timing(*(np.median(value, axis=0) for value in herd))
     departure, arrival = (
         draws.second_stage(fit, date)[:, whole.index].mean(axis=0)
         for date in ("departure", "arrival")

@@ -177,10 +177,10 @@ def _effects(model: Records, fit: Fit) -> list[str]:
         for season in predictors.seasons(model):
             of = season.prefix.replace(":", " ")
             if len(season.herd_years) and label in season.covariates:
-                slopes = [lookup(f"{season.prefix}{date}:{label}") for date in DATES[:2]]
+                effects = [lookup(f"{season.prefix}{date}:{label}") for date in DATES[:2]]
                 changes = [
-                    f"{of}{date} by {printing.estimate(slope, 'days')}{_verdict(slope)}"
-                    for date, slope in zip(DATES, [*slopes, sum(slopes)], strict=True)
+                    f"{of}{date} by {printing.estimate(effect, 'days')}{_verdict(effect)}"
+                    for date, effect in zip(DATES, [*effects, effects[0] + effects[1]], strict=True)
                 ]
                 sentences.append(f"{cause} changes {'; '.join(changes[:2])}; and {changes[2]}.")
             elif len(season.herd_years):
@@ -189,16 +189,16 @@ def _effects(model: Records, fit: Fit) -> list[str]:
                     "effect on their dates."
                 )
             if (name := f"{season.prefix}{SHARE}:{label}") in model.priors:
-                slope = pooled(fit, name)
+                effect = pooled(fit, name)
                 sentences.append(
                     f"{cause} multiplies the odds of {of}migration by "
-                    f"{printing.estimate(np.exp(slope))}{_verdict(slope)}."
+                    f"{printing.estimate(np.exp(effect))}{_verdict(effect)}."
                 )
     return sentences
 
 
-def _verdict(slope: Array) -> str:
-    return ", direction unclear" if np.prod(np.quantile(slope, [0.025, 0.975])) < 0 else ""
+def _verdict(effect: Array) -> str:
+    return ", direction unclear" if np.prod(np.quantile(effect, [0.025, 0.975])) < 0 else ""
 
 
 def _repeatability(model: Records, fit: Fit) -> list[str]:

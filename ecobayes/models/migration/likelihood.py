@@ -30,23 +30,6 @@ def log_likelihood(
     return dates + (data["migrant"] * logit - data["judged"] * pt.softplus(logit)).sum()
 
 
-class _Tracks(Op):
-    def make_node(self, *inputs: Tensor) -> Apply:
-        return Apply(self, inputs, [pt.dscalar(), pt.dvector()])
-
-    def perform(self, node: Apply, inputs: Sequence[Any], outputs: Any) -> None:
-        outputs[0][0], outputs[1][0] = _tracks(*inputs)
-
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
-        return [[i == 0, False] for i in range(len(node.inputs))]
-
-    def pullback(self, inputs: Any, outputs: Any, upstream: Any) -> list[Tensor]:
-        return [upstream[0] * outputs[1], *(disconnected_type() for _ in inputs[1:])]
-
-
-numba_funcify.register(_Tracks)(lambda op, **options: _tracks)
-
-
 @numba.njit(error_model="numpy")
 def _factor(side: float, off: float, variance: float) -> tuple[float, float, float]:
     """A normal's density or tail, and the derivatives of its log in `off` and `variance`."""
@@ -142,3 +125,20 @@ def _tracks(eta: Array, places: Array, ends: Array, normals: Array, stay: Array)
         for part in range(len(sums)):
             gradient[at[part]] = sums[part] / likelihood
     return logp, gradient
+
+
+class _Tracks(Op):
+    def make_node(self, *inputs: Tensor) -> Apply:
+        return Apply(self, inputs, [pt.dscalar(), pt.dvector()])
+
+    def perform(self, node: Apply, inputs: Sequence[Any], outputs: Any) -> None:
+        outputs[0][0], outputs[1][0] = _tracks(*inputs)
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        return [[i == 0, False] for i in range(len(node.inputs))]
+
+    def pullback(self, inputs: Any, outputs: Any, upstream: Any) -> list[Tensor]:
+        return [upstream[0] * outputs[1], *(disconnected_type() for _ in inputs[1:])]
+
+
+numba_funcify.register(_Tracks)(lambda op, **options: _tracks)

@@ -32,6 +32,7 @@ from ecobayes.sampling.effort import Effort
 from ecobayes.sampling.likelihood import Likelihood
 from ecobayes.sampling.target import Callback, Target
 from ecobayes.terms.group import Grouping
+from ecobayes.terms.term import Term
 
 LIKELIHOOD = "ecobayes.models.migration.likelihood"
 
@@ -125,54 +126,47 @@ class Migration(Records, kind="migration"):
         derived = predictors.reported(seasons, means, lookup)
         return {k: v.reshape(*shape, *v.shape[1:]) for k, v in derived.items()} | results
 
-    def _groupings(self) -> list[Grouping]:
+    def _terms(self) -> list[Term]:
         every = [each for s in predictors.dated(self) for each in s.predictors(s.rows())]
         every += [predictor for predictor, _ in predictors.shares(self)]
-        return [grouping for predictor in every for grouping in predictor.groupings]
+        return [term for predictor in every for term in predictor.terms]
 
     def effects(self) -> int:
-        levels = sum(len(grouping.levels) * len(grouping.terms) for grouping in self._groupings())
+        groupings = [term for term in self._terms() if isinstance(term, Grouping)]
+        levels = sum(len(grouping.levels) * len(grouping.terms) for grouping in groupings)
         return len(SHOWN + OTHERS) * len(self.herd_years) + levels
 
     def effort(self) -> Effort:
-        # With few animals and no pooling, a mean and its spread make a funnel.
-        apart = [season.herd_years.index for season in predictors.dated(self) if not season.pooled]
-        if any(self.rough["seen"][groups].min() < 5 for groups in apart):
+        seasons, seen = predictors.dated(self), self.rough["seen"]
+        # With few animals to a spread, it and a mean make a funnel.
+        behind = [seen[s.herd_years.index].agg("sum" if s.pooled else "min") for s in seasons]
+        if min(behind, default=5) < 5:
             return Effort(draws=2000, tune=800, target_accept=0.98)
         # Few tracks leave long tails in the split between animals and years, and are cheap.
-        small = any(
-            s.pooled and len(s.tracks) < 60 and "animal" in s.levels for s in predictors.dated(self)
-        )
-        return Effort(draws=2000, target_accept=0.95) if small else Effort(target_accept=0.9)
+        small = [season for season in seasons if season.pooled and len(season.tracks) < 60]
+        draws = 2000 if any("animal" in season.levels for season in small) else 1000
+        return Effort(draws=draws, target_accept=0.95 if small else 0.9)
 
     def groups(self, draws: dict[str, Array]) -> dict[str, xr.Dataset]:
-        def by(name: str, dim: str, labels: Any) -> xr.DataArray:
-            return xr.DataArray(draws[name], {stored(dim): list(labels)}, (*SAMPLE, stored(dim)))
-
-        seasons, groupings = predictors.dated(self), self._groupings()
+        seasons, terms = predictors.dated(self), self._terms()
         scalars = [name for name in self.priors if draws[name].ndim == 2]
         for season in seasons:
             if on_arrival := season.effect_names(DATES[2]):
                 at = scalars.index(season.effect_names(DATES[1])[-1]) + 1
                 scalars[at:at] = on_arrival
-        scalars += [name for grouping in groupings for name in grouping.correlations]
-        posterior = summaries.scalars({name: draws[name] for name in scalars})
-        effects = {
-            stored(name): by(name, grouping.dim, grouping.levels)
-            for grouping in groupings
-            for name in grouping.named("effect")
+        scalars += [
+            name for term in terms if isinstance(term, Grouping) for name in term.correlations
+        ]
+        labels = {name: by for term in terms for name, by in term.effect_labels.items()}
+        herd_years = {"herd_year": self.herd_years["herd_year"].tolist()}
+        labels |= dict.fromkeys((*SHOWN, *OTHERS) if seasons else (), herd_years)
+        arrays = {
+            stored(name): xr.DataArray(draws[name], by, (*SAMPLE, *by))
+            for name, by in labels.items()
         }
-        if seasons:
-            labels = self.herd_years["herd_year"]
-            posterior = xr.Dataset({n: by(n, "herd_year", labels) for n in SHOWN}).merge(posterior)
-            effects |= {name: by(name, "herd_year", labels) for name in OTHERS}
-        for season in seasons:
-            if season.prefix and not season.pooled:
-                dim, labels = f"{season.prefix}herd_year", season.herd_years["herd_year"]
-                effects |= {
-                    stored(n): by(n, dim, labels) for n in map(season.mean_name, QUANTITIES)
-                }
-        return {"posterior": posterior, "group_effects": xr.Dataset(effects)}
+        shown = xr.Dataset({name: arrays.pop(name) for name in SHOWN if seasons})
+        posterior = shown.merge(summaries.scalars({name: draws[name] for name in scalars}))
+        return {"posterior": posterior, "group_effects": xr.Dataset(arrays)}
 
     def conclusions(
         self, groups: Mapping[str, xr.Dataset], rng: np.random.Generator, backend: str

@@ -170,11 +170,11 @@ class Season:
         matrix = self.rows().covariates[:, list(self.covariates.values())]
         members = self.tracks.groupby("group").indices.values()
         spreads = np.array([np.atleast_2d(np.cov(matrix[at].T, ddof=0)) for at in members])
-        slopes = [list(map(lookup, self.effect_names(quantity))) for quantity in SHIFTED]
-        leaving, taking = (maths(*row).stack(row, axis=-1)[..., None, :] for row in slopes)
+        effects = [list(map(lookup, self.effect_names(quantity))) for quantity in SHIFTED]
+        leaving, taking = (maths(*row).stack(row, axis=-1)[..., None, :] for row in effects)
         return {
-            date: (slope[..., None] * spreads * slope[..., None, :]).sum(axis=(-2, -1))
-            for date, slope in zip(DATES, (leaving, taking, leaving + taking), strict=True)
+            date: (effect[..., None] * spreads * effect[..., None, :]).sum(axis=(-2, -1))
+            for date, effect in zip(DATES, (leaving, taking, leaving + taking), strict=True)
         }
 
 

@@ -18,9 +18,9 @@ LEVEL_SDS = {"herd": (10, 0.3), "year": (4, 0.1), "herd_year": (2, 0.1)}
 def defaults(model: Records) -> dict[str, Prior]:
     priors = {k: v for season in predictors.dated(model) for k, v in _of_dates(season).items()}
     for predictor, _ in predictors.shares(model):
-        mean, *slopes = predictor.names
+        mean, *effects = predictor.names
         priors[mean] = Prior("beta", (1.0, 1.0), (0.0, 1.0))
-        for name, column in zip(slopes, predictor.design.T[1:], strict=True):
+        for name, column in zip(effects, predictor.design.T[1:], strict=True):
             priors[name] = Prior("normal", (0.0, _two_digits(1.5 / spread(column))))
         for grouping in predictor.groupings:
             (name,) = grouping.named("sd")

@@ -23,7 +23,7 @@ from ecobayes.models.model import Model
 from ecobayes.tables.values import Label
 
 ENDS = ("start", "end")
-USUAL_SD, USUAL_CV = 7.0, 0.3
+USUAL_SD, USUAL_CV = 7.0, 0.4
 
 
 class Records(Model):

@@ -47,7 +47,7 @@ class Timing(NamedTuple):
         return cls(departure + late, duration, sd, cv, compensation, usual)
 
     def take(self, rows: Tensor) -> Self:
-        return self._make(value[..., rows] for value in self)
+        return type(self)(*(value[..., rows] for value in self))
 
     @property
     def easing(self) -> Tensor:
@@ -66,7 +66,9 @@ class Timing(NamedTuple):
     def draw(self, rng: np.random.Generator) -> dict[str, Array]:
         """The dates of one new animal for each value."""
         departure = rng.normal(self.departure, self.departure_sd)
-        duration = rng.normal(*cube_root_normal(*self.duration_given(departure))).clip(0) ** 3
+        duration = (
+            np.maximum(rng.normal(*cube_root_normal(*self.duration_given(departure))), 0) ** 3
+        )
         return {"departure": departure, "duration": duration, "arrival": departure + duration}
 
 

@@ -25,6 +25,17 @@ class Unpooled:
     codes: Array  # by row
     values: Array  # by row: 1 where the term applies
 
+    @property
+    def parameters(self) -> Sequence[str]:
+        return []
+
+    @property
+    def effect_labels(self) -> Mapping[str, Mapping[str, Sequence[str]]]:
+        return {self.name: {stored(self.dim): list(self.levels)}}
+
+    def columns(self) -> list[Array]:
+        return [self.codes, self.values]
+
     def default_priors(self, centre: float, scale: float) -> dict[str, Prior]:
         return {self.name: Prior(NORMAL_ON[self.link], (centre, scale))}
 

@@ -8,6 +8,7 @@ from scipy import special, stats
 import ecobayes
 from ecobayes.models.migration import bins, predictors
 from ecobayes.models.migration.timing import Timing
+from ecobayes.terms.group import Grouping
 
 pytestmark = [pytest.mark.density, pytest.mark.xdist_group("migration")]
 
@@ -66,7 +67,7 @@ def test_the_graph_and_the_fast_way_have_one_posterior(shape):
     simulated, options = SHAPES[shape]
     tracks = ecobayes.simulate.migration(**{"animals": 4, "days": (80, 180), "seed": 3} | simulated)
     model = ecobayes.migration(tracks, **options)
-    groupings = model._groupings()
+    groupings = [term for term in model._terms() if isinstance(term, Grouping)]
     names = [name for name, prior in model.priors.items() if not prior.fixed]
     names += [name for g in groupings for name in (*g.correlations, *g.named("effect"))]
 

@@ -44,7 +44,10 @@ def test_the_days_on_the_far_range(year):
 
 def test_sex_and_repeatability(year):
     table = year[0].summary().set_index("parameter")
-    for name, truth in {"departure": 8, "duration": 0, "arrival": 8}.items():
+    animals = year[2].eval("duration = arrival - departure")
+    male = animals["animal"].str[1:].astype(int) % 2 == 0
+    for name in ("departure", "duration", "arrival"):
+        truth = animals[name][male].mean() - animals[name][~male].mean()
         lower, upper = table.loc[f"outward:{name}:sex[male]", ["lower", "upper"]]
         assert lower < truth < upper
     assert table.at["outward:share_migrating:sex[male]", "upper"] < 0

@@ -146,6 +146,6 @@ def _judged(
     if not moves:
         return tracks
     # A year whose fixes only touch the quiet edge of its season was not tracked.
-    first, last = min(m.departure for m in moves), max(m.arrival for m in moves)
-    tracked = {t.year for t in tracks if t.given or (t.day[0] <= last and first <= t.day[-1])}
+    begins, ends = min(m.departure for m in moves), max(m.arrival for m in moves)
+    tracked = {t.year for t in tracks if t.day[0] <= ends and begins <= t.day[-1]}
     return [track for track in tracks if track.year in tracked]

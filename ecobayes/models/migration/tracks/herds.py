@@ -92,11 +92,11 @@ def _linked(animal: Array, points: Array) -> Array:
     from scipy.sparse.csgraph import connected_components
     from scipy.spatial import KDTree
 
-    # Animals are joined to the grid cells that they touch, and cells to their neighbours.
+    # Animals are joined to the boxes of a grid that they touch, and boxes to their neighbours.
     grid = pd.DataFrame(np.round(4 * points).astype(int))
-    cell = grid.groupby(list(grid), sort=False).ngroup().to_numpy()
+    box = grid.groupby(list(grid), sort=False).ngroup().to_numpy()
     neighbours = KDTree(grid.drop_duplicates()).query_pairs(4, output_type="ndarray")
-    first, second = np.vstack([neighbours, np.column_stack([cell, cell.max() + 1 + animal])]).T
+    first, second = np.vstack([neighbours, np.column_stack([box, box.max() + 1 + animal])]).T
     nodes = second.max() + 1
     graph = coo_array((np.ones(len(first)), (first, second)), shape=(nodes, nodes))
-    return connected_components(graph, directed=False)[1][cell]
+    return connected_components(graph, directed=False)[1][box]

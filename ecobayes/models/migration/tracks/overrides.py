@@ -79,7 +79,9 @@ class Overrides:
         tracked = days[["herd", "animal"]].assign(year=days["date"].dt.year).drop_duplicates()
         years = [*tracked.itertuples(False, None), *((t.herd, t.animal, t.year) for t in tracks)]
         known = {
-            key for year, name in itertools.product(years, names) for key in _keys(*year, name)
+            key
+            for (herd, animal, year), name in itertools.product(years, names)
+            for key in _keys(herd, animal, year, name)
         }
         if absent := [key[0] if len(key) == 1 else key for key in self.by_key if key not in known]:
             raise DataError(

@@ -74,7 +74,7 @@ def stopovers(day: Array, place: Array, departure: float, arrival: float) -> lis
     found = [
         stay
         for stay in find(day[rows], place[rows], reach)
-        if length(ends - stay.centre).min() > reach and stay.drift < reach
+        if length(ends - stay.centre).min() > reach
     ]
     speed = distance / max(arrival - departure - sum(stay.days for stay in found), 1)
     return [stay for stay in found if stay.drift < SLOW * speed * stay.days * 2 / 3]
