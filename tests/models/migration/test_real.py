@@ -72,6 +72,9 @@ def test_raw_roe_deer_match_their_deployments(real_data):
 
 def test_real_caribou_arrive_together(real_data):
     fit = ecobayes.migration(pd.read_csv(real_data / "caribou.csv.gz")).fit(seed=1)
-    fitted = fit.summary("herd_years")[["arrival_10", "arrival_90"]].mean()
-    arrivals = fit.summary("animals")["arrival"]
-    assert list(fitted) == pytest.approx(list(arrivals.quantile([0.1, 0.9])), abs=arrivals.std())
+    fitted, animals = fit.summary("herd_years").mean(numeric_only=True), fit.summary("animals")
+    for percent in (10, 90):
+        lower, upper = fitted[[f"arrival_{percent}_lower", f"arrival_{percent}_upper"]]
+        assert lower < animals["arrival"].quantile(percent / 100) < upper
+    arriving, leaving = (fitted[f"{d}_90"] - fitted[f"{d}_10"] for d in ("arrival", "departure"))
+    assert arriving < leaving / 3
