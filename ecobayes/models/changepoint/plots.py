@@ -29,7 +29,8 @@ FIRSTS = pd.date_range("2001-01-01", periods=12, freq="MS").day_of_year.to_numpy
 
 def _times(records: Records, group: int) -> Array:
     """Where to draw the fitted shape. A step needs both sides of each observed time."""
-    times = np.linspace(*records.times_of(group)[[0, -1]], 150)
+    observed = records.times_of(group)
+    times = np.linspace(observed[0], observed[-1], 150)
     if records.shape != "step" or len(records.times) >= 500:
         return times
     inner = records.times[(records.times > times[0]) & (records.times <= times[-1])]

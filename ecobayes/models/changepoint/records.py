@@ -102,7 +102,7 @@ class Records:
             self.time, self.site, self.group, every, self.fixed, self.slope_covariates, self.offset
         )
 
-    def times_of(self, group: int) -> Array:
+    def times_of(self, group: int | np.integer) -> Array:
         """A group's distinct times; or all of them, for -1 or a group that has only one."""
         times = np.unique(self.time[self.group == group])
         return times if len(times) > 1 else self.times

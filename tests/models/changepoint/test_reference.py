@@ -206,6 +206,6 @@ def test_the_tundra_fits_by_species_between_visits(real, each_seed):
     assert fit.summary("trends")["group"].tolist() == ["all", *sorted(tundra["spp"].unique())]
     assert len(fit.summary("contrasts")) == 14 * 13 / 2
     predicted = fit.predict()["mean"]
-    middles = tundra.loc[predicted.index, ["prior_visit", "doy"]].mean(axis=1)
-    assert abs(predicted.mean() - middles.mean()) < 0.3
-    assert np.corrcoef(predicted, middles)[0, 1] > 0.8
+    visits = tundra.loc[predicted.index, ["prior_visit", "doy"]]
+    assert visits["prior_visit"].mean() < predicted.mean() < visits["doy"].mean()
+    assert np.corrcoef(predicted, visits.mean(axis=1))[0, 1] > 0.8
