@@ -71,7 +71,7 @@ print(fit)
 # %%
 fit.plot("displacement").savefig("migration_displacement.png")
 animals = fit.summary("animals")
-print(animals.query("status != 'migrant'")[["animal", "year", "status", "reason"]])
+print(animals.query("status != 'migrant'")[["animal", "year", "season", "status", "reason"]])
 print(fit.summary("fixes")["reason"].value_counts())
 
 # %% [markdown]
