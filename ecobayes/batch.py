@@ -75,14 +75,14 @@ def fit_many(
             model = builder(item) if builder else item
             if not isinstance(model, Model):
                 raise TypeError("This is not an unfitted model. To pass tables, give builder=.")
-            own: dict[str, Any] = options | {"seed": _own_seed(seed, name)}
+            settings: dict[str, Any] = options | {"seed": _named_seed(seed, name)}
             if folder is not None:
-                paths[name] = Path(folder).expanduser() / _file_name(name, model, own)
+                paths[name] = Path(folder).expanduser() / _file_name(name, model, settings)
                 # A missing or damaged file is simply fitted again.
                 with contextlib.suppress(FileNotFoundError, DataError):
                     record(name, load(paths[name]))
             if name not in tables:
-                jobs[name] = partial(model.sample, **own, cores=cores, progress=False)
+                jobs[name] = partial(model.sample, **settings, cores=cores, progress=False)
     for name, result in _finished(jobs, executor):
         with isolated(name):
             fit = result()
@@ -109,7 +109,7 @@ def _label(name: Any) -> Any:
     return ", ".join(map(str, name)) if isinstance(name, tuple) else name
 
 
-def _own_seed(seed: int | None, name: Any) -> int | None:
+def _named_seed(seed: int | None, name: Any) -> int | None:
     """A model's draws do not depend on which others are fitted with it."""
     if seed is None:
         return None

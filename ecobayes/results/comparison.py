@@ -27,7 +27,7 @@ def compare(*fits: Fit | Sequence[Fit] | Mapping[str, Fit], **named: Fit) -> pd.
 
     >>> table = ecobayes.datasets.flowering()
     >>> line = ecobayes.changepoint(table, shape="linear").fit()
-    >>> ecobayes.compare({"line": line, "bend": ecobayes.changepoint(table).fit()})
+    >>> ecobayes.compare({"line": line, "break": ecobayes.changepoint(table).fit()})
     """
     given = _by_name(fits) | named
     if len(given) < 2:

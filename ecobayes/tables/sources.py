@@ -22,10 +22,10 @@ def download(address: str, sha256: str) -> Path:
 
     name = address.rpartition("/")[2]
     folder = os.environ.get("ECOBAYES_DATA")
-    if folder and (own := Path(folder).expanduser() / name).is_file():
-        if pooch.file_hash(str(own)) != sha256:
-            raise OSError(f"{own} is not the published file. Replace it with {address}.")
-        return own
+    if folder and (local := Path(folder).expanduser() / name).is_file():
+        if pooch.file_hash(str(local)) != sha256:
+            raise OSError(f"{local} is not the published file. Replace it with {address}.")
+        return local
     cache = cache_folder() / "data"
     try:
         fetch = pooch.HTTPDownloader(timeout=30)

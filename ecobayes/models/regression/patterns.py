@@ -95,7 +95,7 @@ class Search:
             for (time, _), p in self.serial.items()
         }
         told = [time for time, series in self.serial if not series]
-        if inflation:  # many series that bend alike are no one series' wandering
+        if inflation:  # many series that curve alike are no one series' wandering
             self.curves = self._curves(levels + pooled * bool(told), inflation)
         left = {name: clusters[name] for name in lacking if name not in told}
         self.missing_groups = self._missing_groups(straight, left)

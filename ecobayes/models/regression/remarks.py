@@ -21,7 +21,7 @@ def remarks(model: Records, fit: Fit, seen: Array, expected: Array, simulated: A
     """From the (sample, row) draws of `checks.replicate`."""
     found = Search(model, fit, seen, expected, simulated)
     notes = _family(found, simulated)
-    # With zeros, the wrong family alone would bend the residuals; and it spreads them unequally.
+    # With zeros, the wrong family alone would skew the residuals; and it spreads them unequally.
     notes += [] if notes and not model.response.y.all() else _curves(found)
     notes += [] if any(note.check == "family" for note in notes) else _zeros(found) + _spread(found)
     notes += [*_groups(found), *_slopes(found), *_serial(found), *_spatial(found)]

@@ -14,7 +14,7 @@ import numpy as np
 
 from ecobayes.maths import Array
 from ecobayes.priors import Prior
-from ecobayes.sampling import cache, evidence
+from ecobayes.sampling import cache, laplace
 from ecobayes.sampling.coordinates import inputs, scalars
 from ecobayes.sampling.coordinates.curvature import Curvature, by_effect
 from ecobayes.sampling.coordinates.elimination import Elimination
@@ -107,8 +107,8 @@ class Hierarchy(Callback):
         for _ in range(MOST_ROUNDS):
             moved = self._approximate(curvature, within=10 + layout.size)
             if sampled:
-                top, _ = evidence.peak(averaged, np.zeros(sampled), steps=4)
-                precision = np.nan_to_num(evidence.curvature(averaged, top, sampled))
+                top, _ = laplace.peak(averaged, np.zeros(sampled), steps=4)
+                precision = np.nan_to_num(laplace.curvature(averaged, top, sampled))
                 spreads[:sampled] = np.diag(precision).clip(1 / 4, 1e12) ** -0.5
                 self._values = self._scalars_at(top)
             settled = np.abs(top) <= np.maximum(0.02, 0.2 * spreads[:sampled])

@@ -15,7 +15,7 @@ from ecobayes.models.changepoint.collapsed.system import ONE, VANISHED, System
 from ecobayes.models.changepoint.draws import Draws
 from ecobayes.models.changepoint.noise import Noise
 from ecobayes.priors import Prior
-from ecobayes.sampling import cache, evidence
+from ecobayes.sampling import cache, laplace
 from ecobayes.sampling.coordinates import inputs, scalars
 from ecobayes.sampling.likelihood import Likelihood
 from ecobayes.sampling.target import Callback
@@ -164,8 +164,8 @@ class Density(Callback):
     def climb(self, values: Values, steps: int = 40) -> tuple[Values, Values]:
         """From these values to the peak: the values there, and their spreads."""
         self.centre(values)
-        top, _ = evidence.peak(self, self.start, steps=steps)
-        precision = np.diag(evidence.curvature(self, top, len(top))) if len(top) else top
+        top, _ = laplace.peak(self, self.start, steps=steps)
+        precision = np.diag(laplace.curvature(self, top, len(top))) if len(top) else top
         found = self.evaluate(top[None])[1][0, : len(top)]
         spreads = np.nan_to_num(precision).clip(1, 1e12) ** -0.5
         return values | dict(zip(self.free, found, strict=True)), dict(

@@ -16,7 +16,7 @@ from ecobayes.models.changepoint.collapsed.pilot import Pilot
 from ecobayes.models.changepoint.draws import Draws
 from ecobayes.models.changepoint.records import Records, means_by, within
 from ecobayes.priors import Prior
-from ecobayes.sampling import evidence
+from ecobayes.sampling import laplace
 
 POINTS, TAIL = 128, 5  # of each integral over the variances: Student-t, as log SDs have long tails
 ENOUGH, MOST_ROUNDS = 50, 5  # effective points
@@ -38,7 +38,7 @@ def integrate(density: Density) -> tuple[Array, Array, Array]:
         logp, _, by_candidate, _ = density.evaluate(density.start[None])
         return density.start[None], logp, by_candidate
     centre, (even, log_proposal) = density.start, _even(size)
-    precision, axes = np.linalg.eigh(np.nan_to_num(evidence.curvature(density, centre, size)))
+    precision, axes = np.linalg.eigh(np.nan_to_num(laplace.curvature(density, centre, size)))
     root, rounds = axes * precision.clip(0.25) ** -0.5 @ axes.T, []
     for _ in range(MOST_ROUNDS):
         points = centre + even @ root
