@@ -53,10 +53,10 @@ class Prior:
     arguments: tuple[float, ...]
     domain: tuple[float, float] = REAL
     user: bool = False
-    default: "Prior | None" = field(default=None, compare=False, repr=False)  # that it replaced
+    default: Prior | None = field(default=None, compare=False, repr=False)  # that it replaced
 
     @classmethod
-    def from_saved(cls, saved: Mapping[str, Any]) -> "Prior":
+    def from_saved(cls, saved: Mapping[str, Any]) -> Prior:
         default = cls.from_saved(saved["default"]) if saved.get("default") else None
         arguments, domain = tuple(saved["arguments"]), tuple(saved["domain"])
         return cls(saved["name"], arguments, domain, saved["user"], default)
@@ -159,7 +159,7 @@ def parse(key: str, written: str | float, default: Prior) -> Prior:
     try:
         name = spellings[re.sub(r"[_ \-]", "", call[1].lower())] if call else "fixed"
         arguments = tuple(map(float, (call[2] if call else spelt).split(",")))
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise ValueError(
             f"Cannot read the prior {written!r} for {key!r}. Give a number, or text such as "
             f"'normal(0, 1)' with one of {listing(DISTRIBUTIONS, 20)}."

@@ -29,4 +29,4 @@ def bambi_nutpie(formula, family):
     return bool(r_hat <= 1.01 and not fit["sample_stats"]["diverging"].any())
 
 
-print(json.dumps(list(map(globals()[tool], models["formula"], models["family"]))))
+print(json.dumps(list(map(globals()[tool], models["formula"], models["family"], strict=True))))

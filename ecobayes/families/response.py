@@ -24,7 +24,7 @@ class Response:
     def family(self) -> Family:
         return FAMILIES[self.family_name]
 
-    def take(self, rows: Any) -> "Response":
+    def take(self, rows: Any) -> Response:
         known = {name: column[rows] for name, column in self.known.items()}
         return Response(self.family_name, self.link, self.y[rows], known)
 

@@ -57,7 +57,7 @@ def _tree(atom: str) -> tuple[ast.expr, list[str]]:
             parts.append(SPELLINGS.get(token[0], "?" if token[0] == "#" else token[0]))
     try:
         return ast.parse(" ".join(parts), mode="eval").body, names
-    except (SyntaxError, RecursionError, MemoryError):
+    except SyntaxError, RecursionError, MemoryError:
         raise ValueError(f"Cannot read {atom!r} in the formula.") from None
 
 

@@ -99,7 +99,7 @@ def _locate(serial: Coding, fitted: Array, places: Array) -> tuple[Array, list[N
     following = old[np.searchsorted(old, added).clip(max=len(old) - 1)]
     since = _steps(serial, merged[added - 1], merged[added])
     until = _steps(serial, merged[added], merged[following])
-    neighbours = map(Neighbours, codes[added - 1], since, codes[following], until)
+    neighbours = map(Neighbours, codes[added - 1], since, codes[following], until, strict=True)
     return codes[position[len(fitted) :]], list(neighbours)
 
 

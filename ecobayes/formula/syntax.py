@@ -78,7 +78,7 @@ def _parse(written: str, left: str, right: str) -> Formula:
         if not parser.at_end() or tree.operator.kind not in ("PLUS", "MINUS"):
             raise ParseError
         terms = reader.with_intercept(tree)
-    except (ParseError, ScanError, RecursionError):
+    except ParseError, ScanError, RecursionError:
         raise ValueError(
             f"Cannot read the formula {written!r}. Check its brackets and signs. Arithmetic goes "
             "inside I(), and a column name with signs in it between backticks."

@@ -157,7 +157,7 @@ class Fit(xr.DataTree):
 
         write(self._by_chain(), path, bool(locations))
 
-    def with_predictive(self, *, seed: int | None = None) -> "Fit":
+    def with_predictive(self, *, seed: int | None = None) -> Fit:
         """A copy with the log-likelihood, prior and predictive groups that ArviZ needs.
 
         >>> arviz.loo(fit.with_predictive())
@@ -211,7 +211,7 @@ class Fit(xr.DataTree):
         """The user's priors that were found to overrule the data."""
         return [Note(**note) for note in self.recipe.get("conflicts", [])]
 
-    def _by_chain(self) -> "Fit":
+    def _by_chain(self) -> Fit:
         """With a chain and a draw dimension, which `sel(chain=0)` takes away."""
         if all(dim in self["posterior"].dims for dim in SAMPLE):
             return self

@@ -183,5 +183,5 @@ def table(heading: str, columns: Sequence[Any]) -> str:
     frame = pd.concat(columns, axis=1)
     texts = np.vstack([frame.columns, frame.to_numpy()]).astype(str)
     widths = np.char.str_len(texts).max(axis=0)
-    lines = ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in texts]
+    lines = ["  " + "   ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in texts]
     return "\n".join([*wrap([f"{heading}, with 95% intervals"]), *lines])

@@ -57,7 +57,7 @@ class Margins:
     observed: Array | None = None
     probability: bool = True  # whether a mean between 0 and 1 is one, and not a proportion
     # A likelihood's other predictors, and from their values (lookup, linear, **those) the mean.
-    others: Mapping[str, "Margins"] = field(default_factory=dict)
+    others: Mapping[str, Margins] = field(default_factory=dict)
     mean: Callable[..., Array] | None = None
 
     @classmethod
@@ -91,7 +91,7 @@ class Margins:
         given["classes"] = classes | {name: {0: "False", 1: "True"} for name in logical}
         return cls(outcome, link, table, [t for t in terms if t], factors, fitted, **given)
 
-    def including(self, others: Mapping[str, "Margins"], mean: Callable[..., Array]) -> Self:
+    def including(self, others: Mapping[str, Margins], mean: Callable[..., Array]) -> Self:
         """With other predictors of the same rows, on which the expected response depends."""
         if not others:
             return replace(self, mean=mean)
@@ -291,7 +291,7 @@ class Margins:
             grid = self.grid(rows)[0].drop_duplicates([*rows, *by])
             design.warn_beyond(grid.reset_index(drop=True), {**self.coding, "fields": []})
 
-    def draws(self, fit: Any, rows: pd.DataFrame, most: int | None = None) -> "Estimates":
+    def draws(self, fit: Any, rows: pd.DataFrame, most: int | None = None) -> Estimates:
         """At `rows`, which give some of the columns."""
         grid, weights = self.grid(rows)
         about = min(most or GRID_VALUES, max(LEAST_DRAWS, GRID_VALUES // len(grid)))

@@ -81,7 +81,9 @@ def _table(table: pd.DataFrame) -> dict[str, Any]:
         if column.dtype.kind != "f":
             cells = list(map(str, column))
         elif set(ends) <= set(top):
-            cells = list(map(printing.number, column, (top[ends[1]] - top[ends[0]]) / 4))
+            cells = list(
+                map(printing.number, column, (top[ends[1]] - top[ends[0]]) / 4, strict=True)
+            )
         elif name == "r_hat":
             cells = [f"{value:.3f}" for value in column]
         else:

@@ -41,7 +41,7 @@ def read(source: str | os.PathLike[str] | xr.DataTree, kinds: Collection[str]) -
         recipe = json.loads(tree.attrs[RECIPE])
         newer = recipe["format"] > FORMAT or recipe["model"] not in kinds
         missing = [] if newer else [name for name in recipe["groups"] if name not in tree.children]
-    except (FileNotFoundError, PermissionError, MemoryError):
+    except FileNotFoundError, PermissionError, MemoryError:
         raise
     except Exception as error:  # HDF5 reports damage under many types
         raise DataError(f"{damaged} ({type(error).__name__}: {error}).") from error

@@ -67,7 +67,7 @@ def load(module: str, signature: str, build: Build, attach: Attach) -> None:
             if attach(addresses, details, new):
                 write(path, payload)
             _loaded[module, signature] = addresses, details, owners
-        except (CompileError, MemoryError):
+        except CompileError, MemoryError:
             raise
         except Exception as error:  # PyTensor, numba and LLVM fail under many types
             cause = f"{type(error).__name__}: {str(error).strip()[:200]}"

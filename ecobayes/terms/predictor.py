@@ -83,7 +83,7 @@ class Predictor:
     def declare(self, priors: Mapping[str, Prior]) -> Tensor:
         return sum(term.declare(priors) for term in self.terms) + self.offset
 
-    def take(self, rows: Array) -> "Predictor":
+    def take(self, rows: Array) -> Predictor:
         return Predictor([term.take(rows) for term in self.terms], self.offset[rows])
 
     def columns(self) -> list[Array]:

@@ -174,7 +174,9 @@ def test_group_effects_are_an_sd_times_standard_normals(kind):
 
     def at(z=1, sd=1):
         times = [z if v.ndim else sd if "_sd" in v.name else 1 for v in free]
-        return np.concatenate(function(*map(np.multiply, times, [d[0] for d in drawn])), axis=None)
+        return np.concatenate(
+            function(*map(np.multiply, times, [d[0] for d in drawn], strict=True)), axis=None
+        )
 
     pure = at(z=0) == 0
     assert at(z=2)[pure] == pytest.approx(2 * at()[pure])

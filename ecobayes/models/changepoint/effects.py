@@ -70,7 +70,7 @@ def terms(records: Records, rows: Rows) -> dict[str, Grouping]:
 def places(records: Records, kind: str = "slope_covariates") -> list[slice]:
     """Each covariate's columns among the coded ones."""
     ends = np.cumsum([0, *(len(covariate["centres"]) for covariate in records.spec[kind])])
-    return list(map(slice, ends[:-1], ends[1:]))
+    return list(map(slice, ends[:-1], ends[1:], strict=True))
 
 
 def level(coded: Array, covariate: Any) -> Array:

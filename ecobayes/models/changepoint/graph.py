@@ -63,7 +63,7 @@ class _Once(Prior):
 def _breaks(records: Records, priors: Mapping[str, Prior]) -> list[Tensor]:
     if records.shape == "two_breaks":
         drawn = [priors[name].declare(f"{name}_unordered") for name in records.breaks]
-        return list(map(pm.Deterministic, records.breaks, shapes.in_order(drawn)))
+        return list(map(pm.Deterministic, records.breaks, shapes.in_order(drawn), strict=True))
     if records.shape != "step":
         return [priors[name].declare(name) for name in records.breaks]
     prior = priors["changepoint"]

@@ -39,7 +39,7 @@ class Rows(NamedTuple):
     keys: pd.DataFrame  # the label at each level. A missing animal is the average one.
     covariates: Array
 
-    def repeated(self, times: int) -> "Rows":
+    def repeated(self, times: int) -> Rows:
         return Rows(pd.concat([self.keys] * times), np.tile(self.covariates, (times, 1)))
 
 

@@ -112,7 +112,7 @@ def keys(rows: pd.DataFrame) -> pd.DataFrame:
 def spans(owner: Array, n: int) -> list[slice]:
     """The rows of each of `n` owners, from a sorted column of them."""
     edges = np.searchsorted(owner, np.arange(n + 1)).tolist()
-    return list(map(slice, edges[:-1], edges[1:]))
+    return list(map(slice, edges[:-1], edges[1:], strict=True))
 
 
 def arrange(

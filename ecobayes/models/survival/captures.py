@@ -148,7 +148,7 @@ def with_intervals(found: Captures, intervals: Any) -> Captures:
     """With the user's times between occasions."""
     try:
         steps = np.atleast_1d(np.asarray(intervals, float))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         steps = np.array([np.nan])
     if steps.ndim > 1 or not (np.isfinite(steps) & (steps > 0)).all():
         raise ValueError(f"intervals={intervals!r} must list times above zero, such as [1, 1, 2].")

@@ -59,7 +59,7 @@ class Hierarchy(Callback):
         self._inputs |= {"rival_sd": -1, "rival_noise": -1, "rival_logit": [0.0]}
         self._priors = list(layout.scalars.values())
         shares = [0.5 if name in at_median else 0.4 for name in layout.scalars]
-        self._values = np.array(list(map(Prior.landmark, self._priors, shares)), float)
+        self._values = np.array(list(map(Prior.landmark, self._priors, shares, strict=True)), float)
         self._spreads = np.full(len(self._priors), 0.1)  # posterior SDs, on a free scale
         self._effects = np.zeros(layout.size)
         if start is not None:  # at the means of a user's priors, the response's mean may overflow

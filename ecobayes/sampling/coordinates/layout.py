@@ -55,7 +55,9 @@ class Layout:
 
         self.blocks = dict(sorted(found.items(), key=lambda item: (tier(item[1]), item[1].size)))
         ends = np.cumsum([0, *(block.size for block in self.blocks.values())])
-        self.spans = dict(zip(self.blocks, map(slice, ends[:-1], ends[1:]), strict=True))
+        self.spans = dict(
+            zip(self.blocks, map(slice, ends[:-1], ends[1:], strict=True), strict=True)
+        )
         self.size = int(ends[-1])
         self.first_large = sum(b.size for b in found.values() if tier(b) < 2)
         # All predictors' fixed effects are rotated together.

@@ -43,7 +43,7 @@ class Pilot:
         records: Records,
         priors: Mapping[str, Mapping[str, Prior]],
         backend: str = "compiled",
-        earlier: "Pilot | None" = None,
+        earlier: Pilot | None = None,
         outliers: Sequence[tuple[Array, float]] = (),
     ) -> None:
         self.records, self.priors, self.backend = records, priors[records.shape], backend

@@ -58,7 +58,7 @@ def running_median(points: Array, reach: int) -> Array:
 
 def by_collar(table: pd.DataFrame) -> list[slice]:
     edges = [0, *(np.flatnonzero(np.diff(table["collar"])) + 1).tolist(), len(table)]
-    return list(map(slice, edges[:-1], edges[1:]))
+    return list(map(slice, edges[:-1], edges[1:], strict=True))
 
 
 def _jumps(fixes: pd.DataFrame) -> pd.Series:

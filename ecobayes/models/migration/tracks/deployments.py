@@ -98,7 +98,7 @@ class _Collar:
     points: Array
     spread: Array  # of each day's fixes
 
-    def __getitem__(self, rows: slice | Array) -> "_Collar":
+    def __getitem__(self, rows: slice | Array) -> _Collar:
         return _Collar(self.dates[rows], self.points[rows], self.spread[rows])
 
     def __len__(self) -> int:
@@ -138,7 +138,7 @@ class _Collar:
         gaps = np.diff(self.dates)
         usual = np.median(gaps) if len(gaps) else 1
         cuts = np.flatnonzero((gaps >= PAUSE * usual) | (self.steps > LEAP * top_speed * gaps)) + 1
-        return list(map(slice, [0, *cuts], [*cuts, len(self)]))
+        return list(map(slice, [0, *cuts], [*cuts, len(self)], strict=True))
 
 
 def _reasons(collars: list[_Collar], ends_known: list[tuple[bool, bool]]) -> list[Array]:

@@ -95,7 +95,7 @@ def given(window: Any, herds: Sequence[Label], argument: str) -> list[Window | N
 def _parse(pair: Any, argument: str) -> Window:
     try:
         first, last = map(_day, pair)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(
             f"{argument}{pair!r} must be a first and a last date as month-day, such as "
             "('08-15', '12-15'), or as days of the year."
