@@ -15,7 +15,7 @@ import pandas as pd
 from trials import Trial, changepoint
 
 import ecobayes
-from ecobayes.models.changepoint.collapsed import pilot, weighing
+from ecobayes.models.changepoint.collapsed import importance, pilot
 from ecobayes.models.changepoint.shapes import WITH_BREAK
 from ecobayes.sampling.threads import single_threaded
 
@@ -34,8 +34,8 @@ def bent(trial):
 def bent_finely(trial):
     with (
         mock.patch.object(pilot, "FOR_WEIGHING", (400, 16, 0.3)),
-        mock.patch.object(weighing, "POINTS", 32 * weighing.POINTS),
-        mock.patch.object(weighing, "_even", weighing._even.__wrapped__),
+        mock.patch.object(importance, "POINTS", 32 * importance.POINTS),
+        mock.patch.object(importance, "_even", importance._even.__wrapped__),
     ):
         return bent(trial)
 

@@ -66,9 +66,9 @@ def by_year(
 def refitted(records: Records, priors: Mapping[str, Prior]) -> Array:
     """For a Gaussian response, as ratios of the evidence with the year and without it."""
     from ecobayes.models.changepoint.collapsed.density import Density
+    from ecobayes.models.changepoint.collapsed.importance import integrate
     from ecobayes.models.changepoint.collapsed.pilot import Pilot
     from ecobayes.models.changepoint.collapsed.system import System
-    from ecobayes.models.changepoint.collapsed.weighing import integrate
 
     pilot = Pilot(records, {records.shape: priors})
     points, log_weights, _ = integrate(pilot.density)

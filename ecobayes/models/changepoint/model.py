@@ -193,8 +193,9 @@ class ChangePoint(Model, kind="changepoint"):
             return Effort(tune=250, target_accept=0.9 if records.network else 0.95)
         if not records.summed:
             return Effort(draws=600, tune=120, target_accept=0.85)
-        # A few sites or groups leave the variances with long tails.
-        if 1 < records.sites < 20 or (records.groups and records.sites < 100):
+        # A few records, sites or groups leave the variances with long tails.
+        few = len(records.time) < 50 or 1 < records.sites < 20
+        if few or (records.groups and records.sites < 100):
             return Effort(draws=700, tune=120, target_accept=0.85)
         # Otherwise NUTS sees a few nearly normal variances, and crosses them in three steps.
         return Effort(draws=600 if 1 < records.sites < 300 else 500, tune=80, max_depth=2)

@@ -13,8 +13,8 @@ from ecobayes.priors import POSITIVE, Prior, resolve
 from ecobayes.terms.serial import AUTOCORRELATION
 
 WIDE = 2.5
-# Where the question is whether there is a trend or a break at all, runs of high or low years get
-# the benefit of the doubt.
+# Where the question is whether there is a trend at all, runs of high or low years get the benefit
+# of the doubt.
 OPEN_AUTOCORRELATION = Prior("normal", (0.0, 0.4), (-1.0, 1.0))
 SEARCHED = {1: 40, 2: 16}  # times tried for each break, by the number of breaks
 
@@ -163,3 +163,16 @@ def by_shape(records: Records, priors: Mapping[str, Prior]) -> dict[str, dict[st
     }
     given = {name: prior for name, prior in priors.items() if prior.user}
     return {shape: shared | of_trend(records, scale, shape) | given for shape in shapes.PRIOR}
+
+
+def narrowing(priors: Mapping[str, Prior], values: Mapping[str, Array]) -> Array | float:
+    """The log ratio of the usual prior on autocorrelation to the open one, at these values.
+
+    The shapes' probabilities take the usual one. Under the other, a steep rise and fall can pass
+    for a run of high years.
+    """
+    return sum(
+        AUTOCORRELATION.scipy.logpdf(value) - OPEN_AUTOCORRELATION.scipy.logpdf(value)
+        for name, value in values.items()
+        if priors[name] is OPEN_AUTOCORRELATION
+    )

@@ -10,7 +10,7 @@ from scipy import special, stats
 
 import ecobayes
 from ecobayes.models.changepoint import held_out, shapes
-from ecobayes.models.changepoint.collapsed.weighing import integrate
+from ecobayes.models.changepoint.collapsed.importance import integrate
 from ecobayes.models.changepoint.draws import Draws
 from ecobayes.models.changepoint.noise import FAMILIES
 from ecobayes.simulate import changepoint as simulate
@@ -163,18 +163,33 @@ def test_every_candidate_of_every_shape_has_scipys_evidence(sites, year_effect):
     assert np.ptp(gaps) < 2e-3
 
 
+def quadrature(weighing, reach):
+    """The shapes' probabilities, with autocorrelation normal(0, 0.25); and the log integral."""
+    density, (axis, step) = weighing.pilot.density, np.linspace(-reach, reach, 41, retstep=True)
+    logp, values, logs, _ = density.evaluate(np.stack(np.meshgrid(axis, axis), -1).reshape(-1, 2))
+    rho = values[:, density.free.index("autocorrelation")]
+    prior = stats.norm.logpdf(rho, 0, 0.25) - density.priors["autocorrelation"].scipy.logpdf(rho)
+    shares = special.softmax(logp + prior) @ special.softmax(logs, axis=1)
+    exact = [part.sum() for part in weighing.pilot.by_shape(shares)]
+    return exact, special.logsumexp(logp) + 2 * np.log(step)
+
+
 def test_the_shapes_probabilities_match_quadrature():
-    model = ecobayes.changepoint(simulate(sites=1, years=16, slope=-2, seed=2))
-    weighing = model.weighing()
-    density = weighing.pilot.density
-    grid = np.stack(np.meshgrid(*[np.linspace(-7, 7, 41)] * 2), axis=-1).reshape(-1, 2)
-    logp, _, logs, _ = density.evaluate(grid)
-    shares = special.softmax(logp) @ special.softmax(logs, axis=1)
-    exact = [own.sum() for own in weighing.pilot.by_shape(shares)]
+    weighing = ecobayes.changepoint(simulate(sites=1, years=16, slope=-2, seed=2)).weighing()
+    exact, log_integral = quadrature(weighing, 7)
     assert list(weighing.probabilities.values()) == pytest.approx(exact, abs=0.01)
-    assert special.logsumexp(integrate(density)[1]) - np.log(128) == pytest.approx(
-        special.logsumexp(logp) + 2 * np.log(14 / 40), abs=0.05
-    )
+    log_weights = integrate(weighing.pilot.density)[1]
+    assert special.logsumexp(log_weights) - np.log(128) == pytest.approx(log_integral, abs=0.05)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_run_of_high_years_is_weighed_against_a_rise_and_fall(seed):
+    """The two have separate peaks, of low and of high autocorrelation."""
+    year = np.arange(1990, 2022)
+    mass = np.random.default_rng(seed).normal(np.interp(year, [2000, 2010, 2021], [50, 56, 50]))
+    weighing = ecobayes.changepoint({"year": year, "mass": mass}).weighing()
+    exact, _ = quadrature(weighing, 14)
+    assert list(weighing.probabilities.values()) == pytest.approx(exact, abs=0.03)
 
 
 def test_an_interval_has_its_normal_probability():

@@ -1,69 +1,39 @@
 """Weigh the shapes against each other by their marginal likelihoods, and draw from them all."""
 
 import copy
-import functools
 from collections.abc import Mapping
 
 import numpy as np
 import xarray as xr
-from scipy import special, stats
+from scipy import special
 
 from ecobayes.maths import Array
 from ecobayes.models.changepoint import averaging
 from ecobayes.models.changepoint import priors as default
 from ecobayes.models.changepoint.collapsed.density import Density
+from ecobayes.models.changepoint.collapsed.importance import integrate
 from ecobayes.models.changepoint.collapsed.pilot import Pilot
 from ecobayes.models.changepoint.draws import Draws
 from ecobayes.models.changepoint.records import Records, means_by, within
 from ecobayes.priors import Prior
-from ecobayes.sampling import laplace
 
-POINTS, TAIL = 128, 5  # of each integral over the variances: Student-t, as log SDs have long tails
-ENOUGH, MOST_ROUNDS = 50, 5  # effective points
 DRAWN_POINTS = 50
 SUSPECT, MOST_OUTLIERS = 5.0, 2  # robust SDs from the neighbouring years
-
-
-@functools.cache
-def _even(size: int) -> tuple[Array, Array]:
-    """Evenly spread points of a Student-t in each direction, and their log density."""
-    points = stats.t.ppf(stats.qmc.Sobol(size, rng=0).random(POINTS), TAIL)
-    return points, stats.t.logpdf(points, TAIL).sum(axis=1)
-
-
-def integrate(density: Density) -> tuple[Array, Array, Array]:
-    """By importance sampling: points, their log weights, and the candidates' log evidence."""
-    size = len(density.start)
-    if not size:
-        logp, _, by_candidate, _ = density.evaluate(density.start[None])
-        return density.start[None], logp, by_candidate
-    centre, (even, log_proposal) = density.start, _even(size)
-    precision, axes = np.linalg.eigh(np.nan_to_num(laplace.curvature(density, centre, size)))
-    root, rounds = axes * precision.clip(0.25) ** -0.5 @ axes.T, []
-    for _ in range(MOST_ROUNDS):
-        points = centre + even @ root
-        logp, _, by_candidate, _ = density.evaluate(points)
-        logs = logp - log_proposal + np.linalg.slogdet(root)[1]
-        weights = special.softmax(logs)
-        rounds.append((1 / (weights @ weights), points, logs, by_candidate))
-        if rounds[-1][0] >= ENOUGH:
-            break
-        # Move the proposal towards the weighted points, the more so the more of them count.
-        trust = rounds[-1][0] / (rounds[-1][0] + size)
-        centre = weights @ points
-        scatter = (weights * (points - centre).T) @ (points - centre)
-        variances, axes = np.linalg.eigh(trust * scatter + (1 - trust) * root @ root)
-        root = axes * variances**0.5 @ axes.T
-    return max(rounds, key=lambda found: found[0])[1:]
 
 
 class Weighing:
     def __init__(self, records: Records, priors: Mapping[str, Prior], backend: str) -> None:
         plain, self.outliers = records.plain(records.shape), _outliers(records)
         self.pilot = Pilot(plain, default.by_shape(records, priors), backend, None, self.outliers)
-        self.points, logs, by_candidate = integrate(self.pilot.density)
-        self._logs = special.log_softmax(logs[:, None] + special.log_softmax(by_candidate, axis=1))
-        shares = self.pilot.by_shape(np.exp(self._logs).sum(axis=0))
+        density = self.pilot.density
+        # A break with little autocorrelation, and no break with much, can be separate peaks.
+        no_break = np.where(np.arange(len(density.fields["log_priors"])) < 2, 0, -np.inf)
+        self.points, logs, by_candidate = integrate(density, self._reweighted(no_break))
+        self._logs = logs[:, None] + special.log_softmax(by_candidate, axis=1)
+        values = dict(zip(density.free, density.evaluate(self.points)[1].T, strict=False))
+        narrowed = self._logs + np.reshape(default.narrowing(density.priors, values), (-1, 1))
+        self._log_shares = special.log_softmax(special.logsumexp(narrowed, axis=0))
+        shares = self.pilot.by_shape(np.exp(self._log_shares))
         pairs = zip(self.pilot.every, shares, strict=True)
         self.probabilities, self.breaks = {}, {}
         for each, part in pairs:
@@ -73,19 +43,24 @@ class Weighing:
                 for times in each.times.T
             ]
 
+    def _reweighted(self, change: Array) -> Density:
+        """With this added to each candidate's log prior."""
+        density = copy.copy(self.pilot.density)
+        log_priors = density.fields["log_priors"] + change
+        density.centre(self.pilot.values, self.pilot.spreads, log_priors=log_priors)
+        return density
+
     def draws(self, rng: np.random.Generator) -> list[Draws]:
         """From every shape, in numbers that follow their probabilities.
 
         The constant's share goes to the line. Data that favour a constant show that a slope is
         small, and not that it is zero: an interval that shrank to zero would seldom hold the truth.
         """
-        density, change = copy.copy(self.pilot.density), np.zeros(self._logs.shape[1])
-        constant, line = special.logsumexp(self._logs[:, :2], axis=0)
-        change[:2] = -np.inf, np.logaddexp(constant - line, 0)
+        wanted = np.r_[-np.inf, np.logaddexp(*self._log_shares[:2]), self._log_shares[2:]]
+        change = wanted - special.logsumexp(self._logs, axis=0)
         weights = special.softmax(self._logs + change).sum(axis=1)
         chosen = np.searchsorted(weights.cumsum(), (np.arange(DRAWN_POINTS) + 0.5) / DRAWN_POINTS)
-        change += density.fields["log_priors"]
-        density.centre(self.pilot.values, self.pilot.spreads, log_priors=change)
+        density = self._reweighted(change)
         return density.some(self.points[chosen], averaging.DRAWS // DRAWN_POINTS, rng)
 
     def conclusions(self, fitted: Draws, rng: np.random.Generator) -> dict[str, xr.Dataset]:
