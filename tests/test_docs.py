@@ -81,5 +81,6 @@ def test_the_index_lists_every_public_name():
     names = [f"ecobayes.{name}" for name in ecobayes.__all__]
     names += [f"simulate.{name}" for name in ecobayes.simulate.__all__]
     names += [f"datasets.{n}" for n, f in tables if n[0] != "_" and "datasets" in f.__module__]
-    names += [f"Fit.{name}" for name, it in vars(ecobayes.Fit).items() if ">>>" in str(it.__doc__)]
+    methods = {name: it for name, it in vars(ecobayes.Fit).items() if name[0] != "_"}
+    names += [f"Fit.{name}" for name, it in methods.items() if ">>>" in str(it.__doc__)]
     assert [name for name in names if f"`{name}`" not in index] == []

@@ -116,7 +116,7 @@ def test_finished_fits_leave_nothing_behind():
 @pytest.mark.parametrize("asked", [{"draws": 1e9}, {"tune": 1e9}, {"chains": 1e9}])
 def test_draws_that_cannot_fit_in_memory_are_refused_before_any_work(kind, asked, monkeypatch):
     model = examples.model(kind)
-    monkeypatch.setattr(type(model), "sampler", None)
+    monkeypatch.setattr(type(model), "target", None)
     with pytest.raises(ValueError, match=r"would not fit in memory.*Reduce"):
         model.fit(**asked)
 

@@ -24,8 +24,8 @@ def test_one_failure_does_not_stop_the_rest(tables):
     whole = pd.concat(tables, names=["species"]).reset_index("species")
     with pytest.warns(ecobayes.FitWarning, match="1 of 3 fits"):
         stacked = run(whole.groupby("species", sort=False), table="shapes")
-    assert stacked["name"].tolist() == 3 * ["oak"] + 3 * ["../é/$x"] + ["OAK"]
-    assert stacked["converged"].tolist() == 6 * [True] + [False]
+    assert stacked["name"].tolist() == 7 * ["oak"] + 7 * ["../é/$x"] + ["OAK"]
+    assert stacked["converged"].tolist() == 14 * [True] + [False]
     assert "Too few rows" in stacked["error"].iloc[-1]
 
 

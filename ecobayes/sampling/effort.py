@@ -29,8 +29,9 @@ class Effort:
     def harder(self, notes: Iterable[Note]) -> Self:
         """The next attempt after these checks; the same one if they all passed."""
         effort, failed = self, {note.check for note in notes if not note.ok}
-        if failed:
-            effort = replace(effort, max_depth=Effort.max_depth)
+        if failed:  # smaller steps in any case, since longer chains reach further into the tails
+            target = max(0.95, self.target_accept)
+            effort = replace(effort, max_depth=Effort.max_depth, target_accept=target)
         if "divergences" in failed:
             target = 0.95 if self.target_accept < 0.95 else 1 - (1 - self.target_accept) / 10
             effort = replace(effort, target_accept=target, tune=2 * effort.tune)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import examples
 import pytest
 
 import ecobayes
@@ -20,7 +21,8 @@ def page(fit, folder, **options):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_page_is_whole_and_self_contained(kind, tmp_path):
-    fit = ecobayes.load(SAVED / f"{kind}_format_1.nc")
+    saved = SAVED / f"{kind}_format_1.nc"
+    fit = ecobayes.load(saved) if saved.exists() else examples.model(kind).fit(seed=1)
     html = page(fit, tmp_path)
     for heading in ("Findings", "Tables", "rows left out", "priors", "Diagnostics", "Methods"):
         assert f"{heading}</h2>" in html

@@ -16,6 +16,7 @@ TIGHT = 2  # days: a date with a smaller SD is one normal
 BLOCKS, BLOCK_DAYS = 8, (4, 8)  # a vaguer one is cut into about so many blocks, of such widths
 # A move that fell in a gap has both SDs above VAGUE days, and needs fewer and smoother blocks.
 VAGUE, GAP_BLOCKS, OVERLAP = 8, 5, 2.5
+UNSEEN = 30  # days: a departure with a larger SD came at any time before the track
 COLUMNS = (
     *("departure", "root", "departure_variance", "root_variance", "covariance"),
     *("departure_side", "root_side", "weight"),
@@ -109,8 +110,9 @@ def merged(bins: Array, track: Array) -> dict[str, Array]:
     found["covariance"] = _means(late * long, weight, block)
     first_bin = np.unique(block, return_index=True)[1]
     # Wide blocks must overlap, or the ripples between them would trap the sampler.
+    wide = in_a_gap | (sds[0][whole] > UNSEEN)
     for name in ("departure_variance", "root_variance", "covariance"):
-        found[name] *= np.where(in_a_gap[first_bin], OVERLAP, 1)
+        found[name] *= np.where(wide[first_bin], OVERLAP, 1)
     found |= {side: normals[side][first_bin] for side in ("departure_side", "root_side")}
     return found | {"weight": np.bincount(block, weight), "track": track[first_bin]}
 

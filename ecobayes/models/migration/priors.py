@@ -45,6 +45,14 @@ def _of_dates(season: Season) -> dict[str, Prior]:
         Prior("normal", (_two_digits(0.3 * room), _two_digits(0.6 * room))),
     )
     priors = dict(zip(map(season.mean_name, QUANTITIES), means, strict=True))
+    # With one end of the trip unseen, no duration is reported. Hold what the tracks cannot show.
+    for date, name, value in (
+        ("arrival", "duration_cv", USUAL_CV),
+        ("departure", "duration", _two_digits(duration)),
+    ):
+        if not season.tracks[f"{date}_seen"].any():
+            priors[season.mean_name(name)] = Prior("fixed", (value,), POSITIVE)
+            priors[season.mean_name("compensation")] = Prior("fixed", (0.0,))
     scales = season.rows().covariates.std(axis=0)[list(season.covariates.values())]
     for quantity, days in zip(SHIFTED, (15 + apart, max(duration / 2, 5)), strict=True):
         for name, scale in zip(season.effect_names(quantity), scales, strict=True):

@@ -23,7 +23,7 @@ from ecobayes.models.model import Model
 from ecobayes.tables.values import Label
 
 ENDS = ("start", "end")
-USUAL_SD, USUAL_CV = 7.0, 0.4
+USUAL_SD, USUAL_CV, LEAST_UNSEEN_DURATION = 7.0, 0.4, 10.0
 
 
 class Records(Model):
@@ -78,7 +78,7 @@ class Records(Model):
         """Each group's timing from its tracks alone, and the fewest animals `seen` at a date."""
         tracks = self.informative.copy()
         tracks["duration"] = np.maximum(tracks["arrival"] - tracks["departure"], 0.5)
-        usual = tracks["duration"].mean() if tracks["duration"].count() else 10.0
+        usual = tracks["duration"].mean() if tracks["duration"].count() else self._unseen_duration()
         by_group = tracks.groupby("group")
         n = by_group[["departure", "duration"]].count().to_numpy()
         duration = by_group["duration"].mean().fillna(usual)
@@ -91,6 +91,13 @@ class Records(Model):
         sd, cv = np.sqrt((squares + overall) / (free + 1)).T
         found = {"departure": departure, "duration": duration, "departure_sd": sd}
         return pd.DataFrame(found | {"duration_cv": cv, "seen": n.min(axis=1)})
+
+    def _unseen_duration(self) -> float:
+        """Where no track holds a whole trip, each is taken to hold half of one."""
+        tracks = self.informative
+        first, last = np.transpose([self.positions[track][0][[0, -1]] for track in tracks.index])
+        on_the_way = (last - tracks["departure"]).fillna(tracks["arrival"] - first)
+        return float(np.fmax(2 * on_the_way.mean(), LEAST_UNSEEN_DURATION))
 
     @cached_property
     def positions(self) -> list[tuple[Array, Array]]:

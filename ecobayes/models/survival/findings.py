@@ -29,7 +29,10 @@ def equations(model: Records) -> list[str]:
 
 def group_name(row: pd.Series) -> str:
     """'sex = F, newly marked'."""
-    return ", ".join(f"{v} marked" if k == tables.MARKED else f"{k} = {v}" for k, v in row.items())
+    values = {k: f"{v:g}" if isinstance(v, float) else v for k, v in row.items()}
+    return ", ".join(
+        f"{v} marked" if k == tables.MARKED else f"{k} = {v}" for k, v in values.items()
+    )
 
 
 def by_group(found: tables.Occasions, parameter: str) -> dict[str, Any]:

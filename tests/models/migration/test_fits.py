@@ -156,6 +156,15 @@ def test_a_herd_still_on_its_way_gives_departure_alone():
     fit.plot().canvas.draw()
 
 
+def test_a_herd_collared_on_its_way_gives_arrival_alone():
+    table = ecobayes.simulate.migration(days=(145, 230), duration=45, departure_sd=3, seed=1)
+    row = ecobayes.migration(table).fit(seed=1).summary("herd_years").iloc[0]
+    true = table.attrs["truth"]["animals"]["arrival"]
+    assert row["arrival"] == pytest.approx(true.mean(), abs=1)
+    assert row["arrival_upper"] - row["arrival_lower"] == pytest.approx(4.2 * true.sem(), rel=0.25)
+    assert row[["departure", "duration", "distance"]].isna().all()
+
+
 def test_a_table_of_residents_gives_no_dates(tmp_path):
     table = ecobayes.simulate.migration(residents=1, animals=8, seed=1)
     ecobayes.migration(table).fit(seed=1).save(tmp_path / "fit.nc")

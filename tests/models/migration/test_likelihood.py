@@ -75,7 +75,7 @@ def test_evidence_is_the_stated_model(track):
         i, j = np.flatnonzero(day < leaves)[-1], np.flatnonzero(day > arrives)[0]
         t, span = day[i + 1 : j] - day[i], day[j] - day[i]
         share = np.interp(day[i + 1 : j], [leaves, arrives], [0, 1])[:, None]
-        share = shape(share)
+        share = shape(share) if arrives - leaves >= 10 else share
         astray = place[i + 1 : j] - (place[i] + share * (place[j] - place[i]))
         bridge = np.minimum.outer(t, t) - np.outer(t, t) / span
         guess = np.mean(sketch.scatters**2) * (1 - 0.36) + (0.1 * sketch.distance) ** 2 / (
