@@ -55,7 +55,10 @@ def pack(table: pd.DataFrame, spec: Mapping[str, Any]) -> tuple[dict[str, Any], 
             with suppress(DataError):
                 column = _only(table, name)
                 keep(f"group_{i}", column, values.encode(values.labels(column))[0])
+    used = set(spec["sources"].values())
     for axes in _coordinates(table, taken):
+        if sum(str(axis.name).lower() in ("x", "y") and axis.name in used for axis in axes) == 1:
+            continue  # a predictor called x, beside some other y
         with suppress(DataError):
             east, north = (values.numbers(axis) for axis in axes)
             degrees = east.abs().max() <= 360 and north.abs().max() <= 90

@@ -159,7 +159,7 @@ def test_a_herd_still_on_its_way_gives_departure_alone():
 def test_a_herd_collared_on_its_way_gives_arrival_alone():
     table = ecobayes.simulate.migration(days=(145, 230), duration=45, departure_sd=3, seed=1)
     row = ecobayes.migration(table).fit(seed=1).summary("herd_years").iloc[0]
-    true = table.attrs["truth"]["animals"]["arrival"]
+    true = pd.Series(table.attrs["truth"]["animals"]["arrival"])
     assert row["arrival"] == pytest.approx(true.mean(), abs=1)
     assert row["arrival_upper"] - row["arrival_lower"] == pytest.approx(4.2 * true.sem(), rel=0.25)
     assert row[["departure", "duration", "distance"]].isna().all()
