@@ -88,6 +88,13 @@ def test_dates_and_points_are_checked_though_the_formula_leaves_them_out():
     )
 
 
+def test_a_predictor_called_x_is_no_coordinate():
+    table = ecobayes.simulate.regression(90, seed=1)
+    table["large"] = table["y"] > table["y"].median()
+    assert "spatial(" not in str(fitted(table, "large ~ x", family="bernoulli"))
+    assert "context_east" in ecobayes.regression(table.assign(z=table["y"] ** 2), "z ~ x + y").data
+
+
 @pytest.mark.parametrize("junk", ["unknown", np.nan, -9999, "31/02/2020", np.inf, "1,5 m"])
 def test_columns_outside_the_formula_never_refuse_a_table(junk):
     table = ecobayes.simulate.regression(40, seed=1)
