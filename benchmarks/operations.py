@@ -22,6 +22,7 @@ from ecobayes import simulate
 from ecobayes.families.likelihoods import FAMILIES
 
 SHAPES = ("two_slopes", "step", "linear", "constant")
+UNNAMED = ("formula", "trials", "detection")  # in a job's name
 STEPS = ["fit", "print", "summary", "predict", "plot", "report", "save", "load"]
 
 
@@ -41,13 +42,17 @@ def jobs(times):
         yield "rates", simulate.rates(1000 * times, seed=times), {"pooling": pooling}
     tracks = simulate.migration(years=2 * times, animals=15, fix_hours=8, residents=0.1, seed=times)
     yield "migration", tracks, {}
+    visits = simulate.occupancy(200 * times, 3, seed=times)
+    yield "occupancy", visits, {"formula": "seen ~ forest", "detection": "wind"}
+    animals = simulate.survival(500 * times, 10, time_sd=0.3, seed=times)
+    yield "survival", animals, {"formula": "ch ~ sex + (1 | time)"}
 
 
 def write(folder, wanted):
     listed, seen = [], set()
     for times in (1, 10):
         for builder, table, options in jobs(times):
-            words = [value for key, value in options.items() if key not in ("formula", "trials")]
+            words = [value for key, value in options.items() if key not in UNNAMED]
             name, path = " ".join([builder, *words]), str(folder / f"{len(listed)}.csv")
             job = {"name": name, "times": times, "builder": builder, "options": options}
             if not wanted or any(part in name for part in wanted):

@@ -6,12 +6,13 @@ Each simulated table is fitted by ecobayes, by Bambi with nutpie and, where it h
 rstanarm, with bases of one size. An untimed run fills each tool's cache. A peer is stopped at
 `PATIENCE` times our time. `--larger` fits ten times the rows, with ecobayes alone.
 
-Bambi 0.21's hsgp() does not build with this PyMC, so it gets splines with no penalty to learn,
+Bambi 0.22's hsgp() does not build with this PyMC, so it gets splines with no penalty to learn,
 which is an easier job. rstanarm has no zero inflation.
 """
 
 import json
 import math
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -95,6 +96,8 @@ def bambi(job, table, compile_only):
 
     formulas, family = JOBS[job][2]
     model = bambi.Model(bambi.Formula(*formulas), table, family=family)
+    # nutpie splits the name of a dimension at its commas.
+    model.set_alias({term: "spline" for term in re.findall(r"bs\(.*df=\d+\)", formulas[0])})
 
     def sample(draws):
         options = {"chains": 4, "cores": os.cpu_count(), "random_seed": 1, "progressbar": False}
