@@ -97,7 +97,7 @@ def bambi(job, table, compile_only):
     formulas, family = JOBS[job][2]
     model = bambi.Model(bambi.Formula(*formulas), table, family=family)
     # nutpie splits the name of a dimension at its commas.
-    model.set_alias({term: "spline" for term in re.findall(r"bs\(.*df=\d+\)", formulas[0])})
+    model.set_alias(dict.fromkeys(re.findall(r"bs\(.*df=\d+\)", formulas[0]), "spline"))
 
     def sample(draws):
         options = {"chains": 4, "cores": os.cpu_count(), "random_seed": 1, "progressbar": False}

@@ -2,24 +2,24 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import pandas as pd
-import xarray as xr
+from scipy import special
 
 from ecobayes.maths import Array
 from ecobayes.messages import DataError, listing, warn
-from ecobayes.results.fit import Fit, numbered
+from ecobayes.results.fit import Fit
 from ecobayes.results.held_out import HeldOut
-from ecobayes.results.summaries import SAMPLE
 
 # A difference is clear when it is both this large and this many standard errors.
 CLEAR_ELPD, CLEAR_ERRORS = 4.0, 2.0
+EVEN, SHARED = 0.5, 0.1  # effective shares of the draws
 
 
 def compare(*fits: Fit | Sequence[Fit] | Mapping[str, Fit], **named: Fit) -> pd.DataFrame:
-    """Rank fits of the same data by ArviZ's leave-one-out, best first, with a verdict on each.
+    """Rank fits of the same data by Pareto-smoothed leave-one-out, best first, with verdicts.
 
     A change-point model holds out whole years. `elpd` is the expected
     log predictive density, and `difference` is from the best fit. `reliable` is false when the
@@ -77,23 +77,27 @@ def _leave_one_out(held_out: HeldOut) -> tuple[Array, bool]:
     """Each unit's log predictive density, and whether the importance weights can be trusted."""
     if held_out.scored.shape[:2] == (1, 1):
         return held_out.scored[0, 0], True
-    import arviz as az
+    from arviz_stats.base import array_stats
 
-    def loo(logs: Array, **options: Any) -> Any:
-        group = numbered(xr.Dataset({"held_out": ((*SAMPLE, "unit"), logs)}))
+    scored, removed = (
+        np.moveaxis(logs, -1, 0).reshape(logs.shape[-1], -1)
+        for logs in (held_out.scored, held_out.removed)
+    )
+    log_weights, k = special.log_softmax(-removed, axis=1), np.zeros(len(removed))
+    # Smoothing takes a unit at a time, and changes nothing where the weights are even.
+    if (uneven := _evenness(log_weights) < EVEN).any():
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            return az.loo(
-                xr.DataTree.from_dict({"log_likelihood": group}), True, reff=1.0, **options
-            )
-
-    found = loo(held_out.removed)
-    if held_out.scored is not held_out.removed:
-        found = loo(held_out.scored, log_weights=found.log_weights, pareto_k=found.pareto_k)
+            smoothed, k[uneven] = array_stats.psislw(removed[uneven], axis=-1)
+        log_weights[uneven] = special.log_softmax(smoothed, axis=1)
     # Estimates of k are noisy, and a high one does no harm while many draws share the weight.
-    weights = np.exp(found.log_weights - found.log_weights.max(SAMPLE))
-    even = weights.mean(SAMPLE) ** 2 / (weights**2).mean(SAMPLE)
-    k = found.pareto_k.where(even < 0.1, 0).values
-    return found.elpd_i.values, bool((k > 0.7).mean() <= 0.05 and not (k > 1).any())
+    k[_evenness(log_weights) >= SHARED] = 0
+    reliable = (k > 0.7).mean() <= 0.05 and not (k > 1).any()
+    return special.logsumexp(scored + log_weights, axis=1), bool(reliable)
+
+
+def _evenness(log_weights: Array) -> Array:
+    """By unit, the effective share of the draws."""
+    return 1 / (log_weights.shape[1] * np.exp(2 * log_weights).sum(axis=1))
 
 
 def _by_name(fits: Sequence[Fit | Sequence[Fit] | Mapping[str, Fit]]) -> dict[str, Fit]:

@@ -60,7 +60,8 @@ def by_year(
 
     scored = across(before, first) + sums[:, last] - sums[:, first + 1] + across(last, after)
     removed = sums[:, after] - sums[:, before] + across(after, after)
-    return scored - across(before, after), removed - across(before, after)
+    bridged = across(before, after)
+    return scored - bridged, removed - bridged
 
 
 def refitted(records: Records, priors: Mapping[str, Prior]) -> Array:

@@ -145,6 +145,8 @@ class Migration(Records, kind="migration"):
         # Few tracks leave long tails in the split between animals and years, and are cheap.
         small = [season for season in seasons if season.pooled and len(season.tracks) < 60]
         draws = 2000 if any("animal" in season.levels for season in small) else 1000
+        if self.rough["duration_cv"].median() > 1:  # a gamma so skewed has sharp corners
+            return Effort(draws=draws, tune=300, target_accept=0.97)
         return Effort(draws=draws, target_accept=0.95 if small else 0.9)
 
     def groups(self, draws: dict[str, Array]) -> dict[str, xr.Dataset]:

@@ -19,6 +19,7 @@ from ecobayes.sampling.effort import Effort
 from ecobayes.sampling.target import Target
 
 LIKELIHOOD = "ecobayes.models.rates.likelihood"
+MANY_UNITS = 5000
 MANY_STRATA = 10_000
 
 
@@ -82,7 +83,8 @@ class Rates(Records, kind="rates"):
         # The concentration's long tail needs small steps, which cost little with so few parameters.
         effort = super().effort()
         effort = replace(effort, target_accept=max(0.9, effort.target_accept))
-        if len(pd.DataFrame(self.predictor.design).drop_duplicates()) > MANY_STRATA:
+        strata = len(pd.DataFrame(self.predictor.design).drop_duplicates())
+        if strata > MANY_STRATA or (self.data.sizes["unit"] > MANY_UNITS and not self.effects()):
             return replace(effort, draws=600, tune=200, target_accept=0.8)
         return effort
 
