@@ -1,9 +1,10 @@
 """Seconds for each step, from Python and from R, at a usual size and at ten times it.
 
-    python benchmarks/operations.py [python] [r] [part of a job's name ...]
+    python benchmarks/operations.py [python] [r] [steps] [part of a job's name ...]
 
 The tables are simulated. Each model's first job takes every step, and its other shapes and
-families are only fitted. `summary` and `plot` are the slowest of a model's tables and figures.
+families are only fitted; `steps` leaves those out. `summary` and `plot` are the slowest of a
+model's tables and figures.
 """
 
 import json
@@ -54,10 +55,11 @@ def write(folder, wanted):
         for builder, table, options in jobs(times):
             words = [value for key, value in options.items() if key not in UNNAMED]
             name, path = " ".join([builder, *words]), str(folder / f"{len(listed)}.csv")
+            first = (builder, times) not in seen
             job = {"name": name, "times": times, "builder": builder, "options": options}
-            if not wanted or any(part in name for part in wanted):
+            if not wanted or any(part in name for part in wanted) or ("steps" in wanted and first):
                 table.to_csv(path, index=False)
-                listed.append(job | {"path": path, "every_step": (builder, times) not in seen})
+                listed.append(job | {"path": path, "every_step": first})
             seen.add((builder, times))
     (folder / "jobs.json").write_text(json.dumps(listed))
     return listed

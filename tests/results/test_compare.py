@@ -1,3 +1,6 @@
+import warnings
+
+import arviz as az
 import pytest
 
 import ecobayes
@@ -51,3 +54,17 @@ def test_a_flat_prior_has_nothing_to_vary():
     row = fit.check(sensitivity=True).set_index("check").loc["prior sensitivity"]
     assert row["ok"]
     assert "flat" in row["detail"]
+
+
+def test_scores_are_arvizs():
+    table = ecobayes.simulate.regression(40, seed=1)
+    table.loc[0, "y"] += 4 * table["y"].std()  # so that some weights need smoothing
+    both = {
+        formula: ecobayes.regression(table, formula).fit(seed=1) for formula in ("y ~ 1", "y ~ x")
+    }
+    with warnings.catch_warnings(action="ignore"):
+        found = ecobayes.compare(both).set_index("name")["elpd"]
+        for formula, fit in both.items():
+            assert found[formula] == pytest.approx(
+                az.loo(fit.with_predictive(), reff=1.0).elpd, abs=0.02
+            )
