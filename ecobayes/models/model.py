@@ -24,7 +24,7 @@ from ecobayes.results.storage import RECIPE
 from ecobayes.results.summaries import pooled
 from ecobayes.sampling import diagnostics, plain
 from ecobayes.sampling.effort import Effort, room
-from ecobayes.sampling.memory import uncollected
+from ecobayes.sampling.memory import reuse_freed_memory, uncollected
 from ecobayes.sampling.progress import showing
 from ecobayes.sampling.target import CompileError, Target
 from ecobayes.sampling.threads import single_threaded
@@ -287,6 +287,7 @@ class Model(ABC):
             return assemble(self, groups, notes, {"seed": seed, "chains": chains, "draws": draws})
         with uncollected():
             import arviz_stats  # noqa: F401  (every fit is checked with it)
+        reuse_freed_memory()
         with single_threaded(), showing(progress) as progress:
             if backend == "compiled":
                 sample, named = self._nuts(), self.named

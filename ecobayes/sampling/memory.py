@@ -1,8 +1,10 @@
-"""Spare Python's garbage collector work that frees nothing."""
+"""Spare the garbage collector and the allocator work that frees nothing for long."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+import numpy as np
 
 
 @contextmanager
@@ -15,3 +17,9 @@ def uncollected() -> Iterator[None]:
     finally:
         if enabled:
             gc.enable()
+
+
+def reuse_freed_memory() -> None:
+    """glibc hands large freed blocks back to the system, so each gradient of a large model would
+    fault its arrays in again. Freeing one block of up to 32 MB raises its limit (mallopt(3))."""
+    np.empty(31 * 2**20, np.uint8)
