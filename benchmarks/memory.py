@@ -1,4 +1,4 @@
-"""Memory over 500 fits in one process, of all four models, each on a new simulated table.
+"""Memory over 500 fits in one process, of four models, each on a new simulated table.
 
 python benchmarks/memory.py
 """
