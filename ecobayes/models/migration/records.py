@@ -95,7 +95,7 @@ class Records(Model):
     def _unseen_duration(self) -> float:
         """Where no track holds a whole trip, each is taken to hold half of one."""
         tracks = self.informative
-        first, last = np.transpose([self.positions[track][0][[0, -1]] for track in tracks.index])
+        first, last = np.reshape([self.positions[i][0][[0, -1]] for i in tracks.index], (-1, 2)).T
         on_the_way = (last - tracks["departure"]).fillna(tracks["arrival"] - first)
         return float(np.fmax(2 * on_the_way.mean(), LEAST_UNSEEN_DURATION))
 
