@@ -34,7 +34,7 @@ def test_autocorrelated_noise_seldom_passes_for_a_break():
             year_autocorrelation=0.5,
             seed=i,
         )
-        for i in range(80)
+        for i in range(240)
     ]
     assert np.mean([supported(data) for data in lines]) <= 0.05
 
