@@ -29,7 +29,7 @@ def equations(model: Records) -> list[str]:
 
 def group_name(row: pd.Series) -> str:
     """'sex = F, newly marked'."""
-    values = {k: f"{v:g}" if isinstance(v, float) else v for k, v in row.items()}
+    values = {k: f"{v:.15g}" if isinstance(v, float) else v for k, v in row.items()}
     return ", ".join(
         f"{v} marked" if k == tables.MARKED else f"{k} = {v}" for k, v in values.items()
     )
