@@ -9,7 +9,7 @@ import pandas as pd
 
 from ecobayes.maths import Array
 from ecobayes.messages import DataError, Note, listing
-from ecobayes.models.migration.tracks import cleaning, seasons, space, status
+from ecobayes.models.migration.tracks import cleaning, ramp, seasons, space, status
 from ecobayes.models.migration.tracks.overrides import Overrides
 from ecobayes.models.migration.tracks.seasons import Window
 from ecobayes.models.migration.tracks.status import Track
@@ -76,8 +76,8 @@ def read(
                 source = f"found about the year's {('first', 'other main')[k]} range shift"
             elif window is None and k:
                 window, source = seasons.rest_of_year(result[0].windows[i]), "the rest of the year"
-            early = _back_early(result[0].tracks, herd) if k and not given[k] else {}
-            tracks = _judged(members, window, season.name, set_by_user, early) if window else []
+            since = _settled_since(result[0].tracks, herd) if k and not given[k] else {}
+            tracks = _judged(members, window, season.name, set_by_user, since) if window else []
             if not window or not (k or given[k] or sum(map(animals_shown, tracks)) >= ON_THE_WAY):
                 window, found = seasons.as_tracked(Window(1, seasons.YEAR), members), []
                 source = "all that was tracked, because no shift of the herd stands out"
@@ -105,14 +105,18 @@ def read(
     return result, notes
 
 
-def _back_early(outward: Sequence[Track], herd: Label) -> dict[Label, list[Array]]:
-    """The arrival dates of animals that turned for home before the outward season was over."""
+def _settled_since(outward: Sequence[Track], herd: Label) -> dict[Label, list[Array]]:
+    """The dates from which each animal's track shows the range that it will return from.
+
+    A range that is judged from the few days after a season opens looks too small. And some animals
+    turn for home before it opens.
+    """
     found: dict[Label, list[Array]] = {}
     for t in outward:
-        if t.herd == herd and t.sketch and t.arrival_seen and t.sketch.day[-1] < t.day[-1]:
-            found.setdefault(t.animal, []).append(
-                seasons.new_year(t.year) + np.timedelta64(int(t.sketch.arrival), "D")
-            )
+        if t.herd == herd and t.sketch and (t.arrival_seen or not t.evidence):
+            day = t.sketch.arrival + 1 if t.evidence else t.window[1] - ramp.STAY
+            date = seasons.new_year(t.year) + np.timedelta64(int(day) - 1, "D")
+            found.setdefault(t.animal, []).append(date)
     return found
 
 
@@ -121,7 +125,7 @@ def _judged(
     window: Window,
     season: str | None,
     set_by_user: Overrides,
-    early: Mapping[Label, list[Array]],
+    since: Mapping[Label, list[Array]],
 ) -> list[Track]:
     """The animal-years of one herd that have a position in the window."""
     years = window.year_of(days["date"]).to_numpy()
@@ -132,9 +136,9 @@ def _judged(
         for year in np.unique(years[rows]).tolist():
             day = seasons.day_of_year(dates[rows], year).astype(float)
             first, last = window.days(year)
-            for date in early.get(animals[rows.start], ()):
-                if last - seasons.YEAR < (arrived := int(seasons.day_of_year(date, year))) < first:
-                    first = arrived
+            for date in since.get(animals[rows.start], ()):
+                if last - seasons.YEAR < (there := int(seasons.day_of_year(date, year))) < first:
+                    first = there
             if (inside := (first <= day) & (day <= last)).any():
                 labels = herds[rows.start], animals[rows.start], year, (first, last)
                 seen = day[inside], degrees[rows][inside]
@@ -142,6 +146,7 @@ def _judged(
     tracks.sort(key=lambda track: track.year)
     set_by_user.apply(tracks, season)
     status.judge(tracks)
+    tracks = [t for t in tracks if t.evidence or t.day[-1] >= window.days(t.year)[0]]
     moves = [t.sketch for t in tracks if t.sketch and t.evidence]
     if not moves:
         return tracks

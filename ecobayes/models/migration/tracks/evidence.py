@@ -25,9 +25,10 @@ NEGLIGIBLE = 1e-4  # of the best pair's likelihood
 GRADUAL = {0.0: 0.55, 0.25: 0.05, 0.5: 0.05, 0.75: 0.05, 1.0: 0.3}
 GRADUAL_DAYS = 10  # at least: daily means round the corners of any shorter trip
 # A long stay next to a range is a stopover or is the range itself. Between these values it may be
-# either: the share of the way that it lies along, its days, and the days seen in the range before.
+# either: how far it lies from the range, as a share of the way and in ranges' radii; its days; and
+# the days seen in the range before.
 STAGING_DAYS = 10
-ALONG, LASTING, SEEN_BEFORE = (0.07, 0.15), (60, 120), (2, 10)
+ALONG, APART, LASTING, SEEN_BEFORE = (0.07, 0.15), (stays.SAME, 2), (60, 120), (2, 10)
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,7 @@ def _departures(
     at_home = day[:at][length(place[:at] - first.centre) < step / 2]
     stopover = (
         np.interp(step / distance, ALONG, [0, 1])
+        * np.interp(step / radius, APART, [0, 1])
         * np.interp(staging.days, LASTING, [1, 0])
         * np.interp(np.ptp(at_home), SEEN_BEFORE, [0, 1])
     )
@@ -160,7 +162,7 @@ def _is_staging(
     step = length(then.centre - first.centre)
     across = length(place[then.rows][:3].mean(axis=0) - place[first.rows][-3:].mean(axis=0))
     gained = length(goal - first.centre) - length(goal - then.centre)
-    distinct = step > 2 * radius and across > step / 2 and then.drift < step / 2
+    distinct = step > APART[0] * radius and across > step / 2 and then.drift < step / 2
     return bool(then.days >= STAGING_DAYS and distinct and gained > step / 4)
 
 

@@ -169,9 +169,8 @@ def _judge_shift(track: Track, sketch: Sketch, slight: float, usual: float | Non
     # Animals are mostly caught at rest, but a track may end at any stopover.
     left = before >= (BRIEF if as_far or usual is None else SETTLED)
     arrived = after >= (BRIEF if as_far else SETTLED)
-    # Any rest will do in a place that the animal's other years show to be its range.
-    left = left or (before > 0 and _is_known_range(track, sketch, 0))
-    arrived = arrived or (after > 0 and _is_known_range(track, sketch, 1))
+    left = left or (before > 0 and _paused_in_known_range(track, sketch, 0))
+    arrived = arrived or (after > 0 and _paused_in_known_range(track, sketch, 1))
     least = slight if left and arrived else max(slight, UNDER_WAY * (usual or 0))
     if sketch.distance < least and track.given != MIGRANT:
         track.evidence, track.restless = None, sketch.distance >= slight
@@ -214,7 +213,12 @@ def _judge_shift(track: Track, sketch: Sketch, slight: float, usual: float | Non
         track.reason = f"It moved {moved}, but was {start} and {end}."
 
 
-def _is_known_range(track: Track, sketch: Sketch, end: int) -> bool:
+def _paused_in_known_range(track: Track, sketch: Sketch, end: int) -> bool:
+    """Any real pause will do in a place that the animal's other years show to be its range."""
+    rows = np.flatnonzero(sketch.day >= sketch.arrival if end else sketch.day <= sketch.departure)
+    speed = space.length(sketch.place[rows[-1]] - sketch.place[rows[0]]) / np.ptp(sketch.day[rows])
+    if speed * (sketch.arrival - sketch.departure) > stays.SLOW * sketch.distance:
+        return False
     day, degrees = track.record
     other = (day < track.window[0] - ramp.STAY) | (day > track.window[1] + ramp.STAY)
     away = space.length(space.to_plane(degrees[other], track.centre) - sketch.centres[end])

@@ -10,6 +10,7 @@ from ecobayes.models.migration.tracks.space import length
 
 LEAST_DAYS = 3
 LEAST_SCATTER = 0.01  # of the distance migrated
+SAME = 1.25  # radii: nearer stays are in one place
 SLOW = 0.25  # of the animal's speed on the way, at most, during a stopover
 
 
@@ -41,7 +42,7 @@ def find(day: Array, place: Array, radius: float) -> list[Stay]:
     for i, point in enumerate([*points, np.inf]):
         if i > first and abs(point - (centre := total / (i - first))) > radius:
             if day[i - 1] - day[first] >= LEAST_DAYS - 1:
-                same = [k for k, run in enumerate(runs) if abs(run[2] - centre) < 1.25 * radius]
+                same = [k for k, run in enumerate(runs) if abs(run[2] - centre) < SAME * radius]
                 if same:
                     first, _, centre = runs[same[0]]
                     del runs[same[0] :]
