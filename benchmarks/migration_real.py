@@ -1,11 +1,12 @@
-"""Fitted dates of real elk and vultures against a bracket that uses no model, on five seeds.
+"""Fitted dates of real elk and vultures against a bracket that uses no model.
 
-python benchmarks/migration_real.py FOLDER, where FOLDER holds elk_gps.rda and vultures.csv.gz
+python benchmarks/migration_real.py FOLDER [seeds]. FOLDER holds elk_gps.rda and vultures.csv.gz
 (Bildstein, Barber & Bechard, doi:10.5441/001/1.46ft1k05).
 """
 
 import os
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -61,8 +62,8 @@ def bracket(day, points, least):
 
 def against_brackets(fixes, animals, window, least):
     """The clear migrants, with their fitted dates and whether both are inside the bracket."""
-    time = pd.to_datetime(fixes["timestamp"])
-    keys = [fixes[ANIMAL], time.dt.year.rename("year"), time.dt.day_of_year.rename("day")]
+    when = pd.to_datetime(fixes["timestamp"]).dt
+    keys = [fixes[ANIMAL], when.year.rename("year"), when.day_of_year.rename("day")]
     daily = fixes.groupby(keys)[["location.long", "location.lat"]].mean().reset_index("day")
     rows = []
     for (animal, year), track in daily[daily["day"].between(*window)].groupby(level=[0, 1]):
@@ -81,21 +82,27 @@ def against_brackets(fixes, animals, window, least):
     return table
 
 
-def main(folder):
+def main(folder, seeds):
     os.environ["ECOBAYES_DATA"] = folder
     elk, vultures = ecobayes.datasets.elk(), pd.read_csv(Path(folder) / "vultures.csv.gz")
     for name, fixes, herd in (("elk", elk, None), ("vultures", vultures, VULTURE_HERDS)):
         (early, least), late = CLEAR[name], LATER_IN_THE_YEAR[name]
-        for window in (None, early, late):
-            model = ecobayes.migration(fixes, herd=herd, window=window)
-            for seed in range(1, 6):
-                fit = model.fit(seed=seed)
-                table = against_brackets(fixes, fit.summary("animals"), window or early, least)
+        for options in ({}, {"window": early}, {"window": late}, {"seasons": "both"}):
+            for seed in range(1, seeds + 1):
+                start = time.perf_counter()
+                fit = ecobayes.migration(fixes, herd=herd, **options).fit(seed=seed)
                 converged = all(note.ok for note in fit.convergence)
-                inside = f"{table['inside'].sum()} of {len(table)} inside"
-                print(f"{name}, window {window}, seed {seed}: {converged=}, {inside}")
-            if not table["inside"].all():
-                print(table[~table["inside"]].round(1).to_string(index=False))
+                print(
+                    f"{name} {options} {seed=}: {time.perf_counter() - start:.0f} s, {converged=}"
+                )
+                for season, animals in fit.summary("animals").groupby(
+                    "season" if "seasons" in options else lambda _: ""
+                ):
+                    window = late if season == "return" else options.get("window", early)
+                    table = against_brackets(fixes, animals, window, least)
+                    print(f"  {season} {table['inside'].sum()} of {len(table)} inside", flush=True)
+                    if seed == 1 and not table["inside"].all():
+                        print(table[~table["inside"]].round(1).to_string(index=False))
     labelled = elk.groupby(ANIMAL)["migration.stage"].first().map({0: "resident", 1: "migrant"})
     animals = ecobayes.migration(elk).fit(seed=1).summary("animals").query("status != 'incomplete'")
     animals = animals.join(labelled.rename("label"), on="animal").dropna(subset="label")
@@ -104,4 +111,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else 5)

@@ -145,6 +145,10 @@ class Migration(Records, kind="migration"):
         # Few tracks leave long tails in the split between animals and years, and are cheap.
         small = [season for season in seasons if season.pooled and len(season.tracks) < 60]
         draws = 2000 if any("animal" in season.levels for season in small) else 1000
+        # A herd of an animal or two has a narrow neck, where its usual trip is short.
+        by_herd = seen.groupby([self.herd_years["season_code"], self.herd_years["herd_code"]])
+        if small and by_herd.sum().min() < 5:
+            return Effort(draws=draws * 3 // 2, target_accept=0.99)
         if self.rough["duration_cv"].median() > 1:  # a gamma so skewed has sharp corners
             return Effort(draws=draws, tune=300, target_accept=0.97)
         return Effort(draws=draws, target_accept=0.95 if small else 0.9)

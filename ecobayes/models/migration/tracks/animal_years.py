@@ -1,15 +1,14 @@
 """Cut each herd's record into seasons, and judge every animal-year in them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ecobayes.maths import Array
 from ecobayes.messages import DataError, Note, listing
-from ecobayes.models.migration.tracks import cleaning, ramp, seasons, space, status
+from ecobayes.models.migration.tracks import cleaning, own_seasons, seasons, space, status
 from ecobayes.models.migration.tracks.overrides import Overrides
 from ecobayes.models.migration.tracks.seasons import Window
 from ecobayes.models.migration.tracks.status import Track
@@ -69,6 +68,7 @@ def read(
         members, of = days[days["herd"] == herd], f" of {herd}" * (len(herds) > 1)
         given = [windows[i] for windows in wanted.values()]
         found = seasons.find(members) if None in given else []
+        judged, of_herd = partial(_judged, members, set_by_user), list[list[Track]]()
         for k, (season, window) in enumerate(zip(result, given, strict=True)):
             source = "as given"
             if window is None and k < len(found):
@@ -76,24 +76,24 @@ def read(
                 source = f"found about the year's {('first', 'other main')[k]} range shift"
             elif window is None and k:
                 window, source = seasons.rest_of_year(result[0].windows[i]), "the rest of the year"
-            since = _settled_since(result[0].tracks, herd) if k and not given[k] else {}
-            tracks = _judged(members, window, season.name, set_by_user, since) if window else []
+            if window and k and not given[k]:
+                if not found:  # a whole year has no rest
+                    season.windows.append(window)
+                    continue
+                of_herd[0], tracks = _out_and_back(judged, of_herd[0], found[0], window)
+            else:
+                tracks = judged(window, season.name, {}) if window else []
             if not window or not (k or given[k] or sum(map(animals_shown, tracks)) >= ON_THE_WAY):
                 window, found = seasons.as_tracked(Window(1, seasons.YEAR), members), []
                 source = "all that was tracked, because no shift of the herd stands out"
-                tracks = _judged(members, window, season.name, set_by_user, {})
-            if k and not given[k] and not found:  # a whole year has no rest
-                season.windows.append(window)
-                continue
+                tracks = judged(window, season.name, {})
             season.windows.append(window)
-            season.tracks.extend(tracks)
+            of_herd.append(tracks)
             title = f"The {season.name} season" if season.name else "The season"
             notes.append(Note("season", True, f"{title}{of} is {window}, {source}."))
-        if others := "; ".join(map(str, found[len(result) :])):
-            detail = f"There is a second season{of}, {found[1]}. seasons='both' fits it too."
-            if len(result) > 1:
-                detail = f"Another range shift{of} is not fitted: {others}. seasons= can name it."
-            notes.append(Note(SECOND_SEASON, True, detail))
+        for season, tracks in zip(result, of_herd, strict=False):
+            season.tracks.extend(tracks)
+        notes += _unfitted(found, of_herd[0], len(result), of)
     tracks = [track for season in result for track in season.tracks]
     if max((len(track.day) for track in tracks), default=0) < status.LEAST_POSITIONS:
         windows = dict.fromkeys(str(window) for season in result for window in season.windows)
@@ -105,52 +105,66 @@ def read(
     return result, notes
 
 
-def _settled_since(outward: Sequence[Track], herd: Label) -> dict[Label, list[Array]]:
-    """The dates from which each animal's track shows the range that it will return from.
+def _unfitted(found: Sequence[Window], first: Sequence[Track], fitted: int, of: str) -> list[Note]:
+    """Name any move of the herd that lies outside the seasons that are fitted."""
+    if fitted == 1 < len(found):
+        detail = f"There is a second season{of}, {found[1]}. seasons='both' fits it too."
+    elif others := "; ".join(map(str, found[fitted:])):
+        detail = f"Another range shift{of} is not fitted: {others}. seasons= can name it."
+    elif len(found) == 2 and (km := own_seasons.moved_between(first, *found)):
+        detail = (
+            f"Migrants{of} go on for a median {km:,.0f} km from "
+            f"{Window(found[1].last, found[0].first)}, which is in neither season. seasons= can "
+            "name that move."
+        )
+    else:
+        return []
+    return [Note(SECOND_SEASON, True, detail)]
 
-    A range that is judged from the few days after a season opens looks too small. And some animals
-    turn for home before it opens.
-    """
-    found: dict[Label, list[Array]] = {}
-    for t in outward:
-        if t.herd == herd and t.sketch and (t.arrival_seen or not t.evidence):
-            day = t.sketch.arrival + 1 if t.evidence else t.window[1] - ramp.STAY
-            date = seasons.new_year(t.year) + np.timedelta64(int(day) - 1, "D")
-            found.setdefault(t.animal, []).append(date)
-    return found
+
+def _out_and_back(
+    judged: Callable[..., list[Track]], outward: list[Track], out: Window, back: Window
+) -> tuple[list[Track], list[Track]]:
+    """One herd's outward and return tracks, each judged in the light of the other."""
+    returns = judged(back, BOTH[1], own_seasons.of_return(outward, out, back))
+    if spans := own_seasons.of_outward(outward, returns, out, back):
+        outward = judged(out, BOTH[0], spans)
+        returns = judged(back, BOTH[1], own_seasons.of_return(outward, out, back))
+    return outward, returns
 
 
 def _judged(
     days: pd.DataFrame,
+    set_by_user: Overrides,
     window: Window,
     season: str | None,
-    set_by_user: Overrides,
-    since: Mapping[Label, list[Array]],
+    spans: own_seasons.Spans,
 ) -> list[Track]:
     """The animal-years of one herd that have a position in the window."""
     years = window.year_of(days["date"]).to_numpy()
     dates = days["date"].to_numpy("datetime64[D]")
     degrees = space.to_degrees(days[cleaning.AXES].to_numpy())
     herds, animals, tracks = days["herd"].to_numpy(), days["animal"].to_numpy(), []
+    stretched: dict[Label, list[int]] = {}
+    for animal, year in spans:
+        stretched.setdefault(animal, []).append(year)
     for rows in cleaning.by_collar(days):
-        for year in np.unique(years[rows]).tolist():
+        animal = animals[rows.start]
+        for year in sorted({*years[rows].tolist(), *stretched.get(animal, ())}):
             day = seasons.day_of_year(dates[rows], year).astype(float)
-            first, last = window.days(year)
-            for date in since.get(animals[rows.start], ()):
-                if last - seasons.YEAR < (there := int(seasons.day_of_year(date, year))) < first:
-                    first = there
+            first, last = spans.get((animal, year), window.days(year))
             if (inside := (first <= day) & (day <= last)).any():
-                labels = herds[rows.start], animals[rows.start], year, (first, last)
+                labels = herds[rows.start], animal, year, window.days(year)
                 seen = day[inside], degrees[rows][inside]
                 tracks.append(Track(*labels, *seen, record=(day, degrees[rows])))
     tracks.sort(key=lambda track: track.year)
     set_by_user.apply(tracks, season)
     status.judge(tracks)
-    tracks = [t for t in tracks if t.evidence or t.day[-1] >= window.days(t.year)[0]]
+    tracks = [track for track in tracks if len(track.day)]
     moves = [t.sketch for t in tracks if t.sketch and t.evidence]
-    if not moves:
-        return tracks
     # A year whose fixes only touch the quiet edge of its season was not tracked.
-    begins, ends = min(m.departure for m in moves), max(m.arrival for m in moves)
+    third = (window.last - window.first) / 3
+    begins = min((m.departure for m in moves), default=window.first + third)
+    ends = max((m.arrival for m in moves), default=window.last - third)
     tracked = {t.year for t in tracks if t.day[0] <= ends and begins <= t.day[-1]}
-    return [track for track in tracks if track.year in tracked]
+    return [track for track in tracks if track.year in tracked] or tracks

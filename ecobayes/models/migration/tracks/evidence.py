@@ -25,10 +25,12 @@ NEGLIGIBLE = 1e-4  # of the best pair's likelihood
 GRADUAL = {0.0: 0.55, 0.25: 0.05, 0.5: 0.05, 0.75: 0.05, 1.0: 0.3}
 GRADUAL_DAYS = 10  # at least: daily means round the corners of any shorter trip
 # A long stay next to a range is a stopover or is the range itself. Between these values it may be
-# either: how far it lies from the range, as a share of the way and in ranges' radii; its days; and
-# the days seen in the range before.
+# either: the share of the way that it lies along, its days, and the days seen in the range before.
 STAGING_DAYS = 10
-ALONG, APART, LASTING, SEEN_BEFORE = (0.07, 0.15), (stays.SAME, 2), (60, 120), (2, 10)
+ALONG, LASTING, SEEN_BEFORE = (0.07, 0.15), (60, 120), (2, 10)
+# Likewise the share of the step there that is headway. With none, only a brief stay is a stopover.
+HEADWAY, ASIDE = (0.1, 0.4), (STAGING_DAYS, ramp.STAY)
+APART = (stays.SAME, 2)  # ranges' radii, between which it may or may not be another place
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ def weigh(sketch: Sketch) -> Evidence:
         np.concatenate([found.departure for found, _ in parts]),
         np.concatenate([found.arrival for found, _ in parts]),
         np.hstack([found.likelihood * probability for found, probability in parts]),
-        unsettled=len(parts) > 1,
+        unsettled=np.ptp([found.medians() for found, _ in parts], axis=0).max() > STAGING_DAYS / 2,
     )
 
 
@@ -133,15 +135,16 @@ def _departures(
     staging = max(found[1:], key=lambda stay: stay.days, default=None)
     before = [stay for stay in found if staging and stay.first < staging.first]
     first = max(before, key=lambda stay: stay.days, default=None)
-    if not (first and staging and _is_staging(first, staging, place, goal, radius)):
-        dates = _leaving(day, length(place - home), float(length(goal - home)), scatter)
-        return [Reading(1.0, 0, dates)]
+    plain = _leaving(day, length(place - home), float(length(goal - home)), scatter)
+    if not (first and staging and (distinct := _distinct(first, staging, place, radius))):
+        return [Reading(1.0, 0, plain)]
     distance, step = float(length(goal - first.centre)), length(staging.centre - first.centre)
     at = staging.rows.start
     at_home = day[:at][length(place[:at] - first.centre) < step / 2]
+    headway = (distance - length(goal - staging.centre)) / step
     stopover = (
         np.interp(step / distance, ALONG, [0, 1])
-        * np.interp(step / radius, APART, [0, 1])
+        * max(np.interp(headway, HEADWAY, [0, 1]), np.interp(staging.days, ASIDE, [1, 0]))
         * np.interp(staging.days, LASTING, [1, 0])
         * np.interp(np.ptp(at_home), SEEN_BEFORE, [0, 1])
     )
@@ -151,19 +154,20 @@ def _departures(
         home, scatter = first.centre, min(scatter, radius / ramp.RADIUS_95)
     early = _leaving(day, length(place[:at] - home), distance, scatter)
     late = _leaving(day[at:], length(place[at:] - staging.centre), distance, scatter)
-    readings = [Reading(float(stopover), 0, early), Reading(float(1 - stopover), at, late)]
+    readings = [
+        Reading(1 - distinct, 0, plain),
+        Reading(distinct * float(stopover), 0, early),
+        Reading(distinct * float(1 - stopover), at, late),
+    ]
     return [reading for reading in readings if reading.probability > 0.05]
 
 
-def _is_staging(
-    first: stays.Stay, then: stays.Stay, place: Array, goal: Array, radius: float
-) -> bool:
-    """Whether the animal went on to a distinct place, and did not merely drift or turn aside."""
+def _distinct(first: stays.Stay, then: stays.Stay, place: Array, radius: float) -> float:
+    """The probability that the animal went on to another place, and did not merely drift."""
     step = length(then.centre - first.centre)
     across = length(place[then.rows][:3].mean(axis=0) - place[first.rows][-3:].mean(axis=0))
-    gained = length(goal - first.centre) - length(goal - then.centre)
-    distinct = step > APART[0] * radius and across > step / 2 and then.drift < step / 2
-    return bool(then.days >= STAGING_DAYS and distinct and gained > step / 4)
+    stayed = then.days >= STAGING_DAYS and across > step / 2 and then.drift < step / 2
+    return float(stayed * np.interp(step / radius, APART, [0, 1]))
 
 
 def _leaving(day: Array, away: Array, distance: float, scatter: float) -> Array:

@@ -24,6 +24,7 @@ SLACK = 7  # days that a track may fall short of the window
 ROAMING = 60  # days away from its range, after which no animal is a resident
 FAR = 8  # times the distance from a range's centre that holds a fifth of the animal's days
 OPPOSED = "It went against the other migrants"
+UNSETTLED = "A long stay may be a range or a stopover; its dates allow for both."
 SHARED = 0.25  # of the distance: the most that the centres in one range differ
 COVERAGE = 0.6  # of the window, to be called resident in a herd with no migrants
 
@@ -36,7 +37,7 @@ class Track:
     animal: Label
     year: int
     window: tuple[int, int]
-    day: Array  # within the window
+    day: Array  # within the window; but one that moved may have others, in its own season
     degrees: Array
     record: tuple[Array, Array]  # all the animal's days and positions
     given: str | None = None
@@ -89,6 +90,9 @@ def judge(tracks: Sequence[Track]) -> None:
         if track.sketch and track.evidence:
             _judge_shift(track, track.sketch, slight, usual)
     _set_aside_opposites([t for t in tracks if t.evidence and t.given != MIGRANT])
+    for track in tracks:
+        if not track.evidence:
+            _keep_to_window(track)
     by_year: dict[int, list[Sketch]] = {}
     for track in tracks:
         if track.sketch and track.status == MIGRANT and track.given in (None, MIGRANT):
@@ -107,12 +111,23 @@ def _sketch(track: Track) -> Sketch | None:
         track.reason = f"It has positions on {count(len(track.day), 'day')} of the season."
         return None
     track.centre = space.middle(track.degrees)
-    return ramp.sketch(track.day, space.to_plane(track.degrees, track.centre))
+    place = space.to_plane(track.degrees, track.centre)
+    furthest = space.length(place - np.median(place, axis=0)).max()
+    track.reason = f"It kept to one range, going at most {_km(furthest)} from its middle"
+    return ramp.sketch(track.day, place)
+
+
+def _keep_to_window(track: Track) -> None:
+    """What is said of an animal that made no move is said of the herd's season."""
+    day, degrees = track.record
+    inside = (track.window[0] <= day) & (day <= track.window[1])
+    if not np.array_equal(day[inside], track.day):
+        track.day, track.degrees = day[inside], degrees[inside]
+        if track.sketch or len(track.day) < LEAST_POSITIONS:
+            track.sketch = _sketch(track)
 
 
 def _weigh(track: Track, sketch: Sketch, separation: float) -> None:
-    furthest = space.length(sketch.place - np.median(sketch.place, axis=0)).max()
-    track.reason = f"It kept to one range, going at most {_km(furthest)} from its middle"
     track.sketch, track.separation = sketch, separation
     if separation > HALF:
         track.evidence = evidence.weigh(sketch)
@@ -202,7 +217,7 @@ def _judge_shift(track: Track, sketch: Sketch, slight: float, usual: float | Non
     if left and arrived:
         track.status, track.reason = MIGRANT, f"It moved {moved} from one range to another."
         if track.evidence and track.evidence.unsettled:
-            track.reason += " A long stay may be a range or a stopover; its dates allow for both."
+            track.reason += f" {UNSETTLED}"
     elif left:
         track.reason = f"It left and went {moved}, but was {end}."
     elif arrived:
@@ -216,11 +231,13 @@ def _judge_shift(track: Track, sketch: Sketch, slight: float, usual: float | Non
 def _paused_in_known_range(track: Track, sketch: Sketch, end: int) -> bool:
     """Any real pause will do in a place that the animal's other years show to be its range."""
     rows = np.flatnonzero(sketch.day >= sketch.arrival if end else sketch.day <= sketch.departure)
-    speed = space.length(sketch.place[rows[-1]] - sketch.place[rows[0]]) / np.ptp(sketch.day[rows])
-    if speed * (sketch.arrival - sketch.departure) > stays.SLOW * sketch.distance:
+    pace = sketch.distance / max(sketch.arrival - sketch.departure, 1)
+    allowed = ramp.RADIUS_95 * sketch.scatters[end] + stays.SLOW * pace * np.ptp(sketch.day[rows])
+    if space.length(sketch.place[rows[-1]] - sketch.place[rows[0]]) > allowed:
         return False
     day, degrees = track.record
-    other = (day < track.window[0] - ramp.STAY) | (day > track.window[1] + ramp.STAY)
+    first, last = min(track.window[0], track.day[0]), max(track.window[1], track.day[-1])
+    other = (day < first - ramp.STAY) | (day > last + ramp.STAY)
     away = space.length(space.to_plane(degrees[other], track.centre) - sketch.centres[end])
     return bool((away < evidence.NEAR * sketch.distance).sum() >= 2 * ramp.STAY)
 
@@ -235,7 +252,11 @@ def _set_aside_opposites(moved: Sequence[Track]) -> None:
         return
     ends = np.array([space.to_space(space.from_plane(s.centres, t.centre)) for t, s in dated])
     leaves = np.array([sketch.departure for _, sketch in dated])
-    for i in np.flatnonzero(_from_the_shared_range(ends) | _swapping_ranges(ends, leaves)):
+    way = ends[:, 1] - ends[:, 0]
+    way /= space.length(way)[:, None] + 1e-12
+    onward = way @ way.mean(axis=0) > 0.5  # one may winter where the others summer
+    opposed = (_from_the_shared_range(ends) & ~onward) | _swapping_ranges(ends, way, leaves)
+    for i in np.flatnonzero(opposed):
         track, sketch = dated[i]
         track.status, track.evidence, track.sketch = INCOMPLETE, None, None
         track.reason = f"{OPPOSED}, for {_km(sketch.distance)}."
@@ -249,10 +270,8 @@ def _from_the_shared_range(ends: Array) -> Array:
     return (shared & (other_end_off < SHARED * off)).any(axis=1)
 
 
-def _swapping_ranges(ends: Array, leaves: Array) -> Array:
+def _swapping_ranges(ends: Array, way: Array, leaves: Array) -> Array:
     """Of two sets that pass each other, the smaller; or of equals, the later."""
-    way = ends[:, 1] - ends[:, 0]
-    way /= space.length(way)[:, None] + 1e-12
     along = way @ np.linalg.svd(way, full_matrices=False)[2][0]
     sides = [along > 0.5, along < -0.5]
     if not all(side.any() for side in sides):
@@ -310,7 +329,8 @@ def _judge_stay(track: Track, sketch: Sketch, migrants: Sequence[Sketch], slight
         track.status = RESIDENT
         track.reason += "."
     else:
-        track.reason += f", but was tracked only from {track.date(first)} to {track.date(last)}."
+        seen = f"from {track.date(first)} to {track.date(last)}"
+        track.reason += f", but in this season was tracked only {seen}."
         track.still = (first + lag, last - lag) if last - first > 2 * lag else None
 
 
