@@ -18,7 +18,7 @@ from ecobayes.models.migration import bins
 from ecobayes.models.migration.tracks import space
 from ecobayes.models.migration.tracks.animal_years import ON_THE_WAY, Season, animals_shown
 from ecobayes.models.migration.tracks.cleaning import AXES
-from ecobayes.models.migration.tracks.status import MIGRANT, RESIDENT, STATUSES, Track
+from ecobayes.models.migration.tracks.status import MIGRANT, RESIDENT, STATUSES, UNSETTLED, Track
 from ecobayes.models.model import Model
 from ecobayes.tables.values import Label
 
@@ -42,7 +42,7 @@ class Records(Model):
         for date in ("departure", "arrival"):
             table[f"{date}_seen"] = table[f"{date}_seen"].astype(bool)
             table[date] = table[date].where(table[f"{date}_seen"])
-        return table
+        return table.assign(unsettled=table["reason"].str.contains(UNSETTLED, regex=False))
 
     @cached_property
     def informative(self) -> pd.DataFrame:

@@ -10,7 +10,6 @@ from ecobayes.maths import Array
 from ecobayes.models.migration import bins, draws
 from ecobayes.models.migration.records import ENDS, Records, spans
 from ecobayes.models.migration.tracks import ramp, space
-from ecobayes.models.migration.tracks.status import UNSETTLED
 
 SAMPLES = 1000
 TIMING_SAMPLES = 125  # each serves several of those
@@ -63,7 +62,7 @@ def _dates(model: Records, groups: draws.Groups, rng: np.random.Generator) -> Ar
             continue
         weight = every[rows, 4] * np.full((TIMING_SAMPLES, 1), 1e-280)
         # Whether a stay is a stopover is a matter of words, which the herd's dates cannot settle.
-        if timing and row[track] >= 0 and UNSETTLED not in tracks["reason"][track]:
+        if timing and row[track] >= 0 and not tracks["unsettled"][track]:
             weight += bins.likelihoods(bins.as_normals(every[rows]), timing.take([row[track]]))
         # Each sample's shares are laid end to end, so that one search serves them all.
         running = np.cumsum(weight / weight.sum(axis=1, keepdims=True))

@@ -142,6 +142,8 @@ def animals(model: Records, fit: Fit, prob: float) -> pd.DataFrame:
     columns = dict(tracks[["herd", "animal", *model.labels[1:], "status", "reason"]].items())
     for name, drawn in zip(DATES, (dates[0], dates[1] - dates[0], dates[1]), strict=True):
         columns |= estimates(name, drawn, prob)
+        # Between two readings of a stay, the mean is a date that neither allows.
+        columns[name] = columns[name].mask(tracks["unsettled"], np.median(drawn, axis=0))
     for name in ("departure", "arrival"):
         columns[f"{name}_date"] = seasons.as_dates(columns[name], tracks["year"])
     start, end = model.data["track_centres"].values.transpose(1, 0, 2)

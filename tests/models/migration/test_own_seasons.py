@@ -89,5 +89,6 @@ def test_a_track_that_starts_in_flight_has_no_departure():
 def test_the_herd_does_not_decide_whether_a_long_stay_is_a_range():
     model = with_herd([*trip(125, 250)[:3], (255, 0, 35), (340, 0, 35), (344, 0, 0)])
     animals = model.fit(seed=1).summary("animals").set_index(["animal", "season"]).sort_index()
-    lower, upper = animals.loc[("odd", "return"), ["arrival_lower", "arrival_upper"]]
-    assert lower < 255 and upper > 344
+    odd = animals.loc[("odd", "return")]
+    assert odd["arrival_lower"] < 255 and odd["arrival_upper"] > 344
+    assert not 260 < odd["arrival"] < 339

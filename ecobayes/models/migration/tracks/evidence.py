@@ -144,7 +144,7 @@ def _departures(
     headway = (distance - length(goal - staging.centre)) / step
     stopover = (
         np.interp(step / distance, ALONG, [0, 1])
-        * max(np.interp(headway, HEADWAY, [0, 1]), np.interp(staging.days, ASIDE, [1, 0]))
+        * np.maximum(np.interp(headway, HEADWAY, [0, 1]), np.interp(staging.days, ASIDE, [1, 0]))
         * np.interp(staging.days, LASTING, [1, 0])
         * np.interp(np.ptp(at_home), SEEN_BEFORE, [0, 1])
     )

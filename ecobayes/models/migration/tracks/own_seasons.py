@@ -61,14 +61,14 @@ def of_outward(
 
 def moved_between(outward: Sequence[Track], out: Window, back: Window) -> float:
     """The km that most migrants go after the return season, if it is far enough for a season."""
-    found = []
+    found: list[tuple[float, float]] = []
     for track in outward:
         year, ahead = _following(track, out, back)
         (day, degrees), ends = track.record, [back.days(year)[1] + ahead, track.window[0] + YEAR]
         rows = np.abs(day[:, None] - ends).argmin(axis=0)
         seen = ends[0] < ends[1] and np.abs(day[rows] - ends).max() <= SETTLED
         if seen and track.sketch and track.evidence:
-            found.append((space.distance(*degrees[rows]), track.sketch.distance))
+            found.append((float(space.distance(*degrees[rows])), track.sketch.distance))
     moved, migrated = np.median(found or [(0, 0)], axis=0)
     return float(moved) if moved > MAJOR * migrated else 0.0
 
