@@ -9,6 +9,7 @@ import ecobayes
 from benchmarks.migration_real import (
     ANIMAL,
     CLEAR,
+    LATER_IN_THE_YEAR,
     POPULATIONS,
     ROE_DEPLOYMENTS,
     VULTURE_HERDS,
@@ -56,6 +57,28 @@ def test_vultures(real_data):
     # The tracks' own dates, which spares compiling one more structure.
     animals = model.tracks
     assert against_brackets(vultures, animals, *CLEAR["vultures"])["inside"].mean() >= 0.85
+
+
+def test_return_moves_in_a_whole_year(real_data):
+    vultures, missed = pd.read_csv(real_data / "vultures.csv.gz"), set()
+    for name, fixes, herd in (
+        ("elk", ecobayes.datasets.elk(), None),
+        ("vultures", vultures, VULTURE_HERDS),
+    ):
+        tracks = ecobayes.migration(fixes, herd=herd, seasons="both").tracks
+        back = tracks.query("season == 'return'")
+        table = against_brackets(fixes, back, LATER_IN_THE_YEAR[name], CLEAR[name][1])
+        missed |= set(table[~table["inside"]][["animal", "year", "status"]].itertuples(index=False))
+    # Elk 4049 left before the bracket opens, and YL5 in a gap.
+    # The birds' tracks start or end in flight.
+    assert missed == {
+        ("4049", 2002, "migrant"),
+        ("YL5", 2003, "migrant"),
+        ("Steamhouse 1", 2009, "incomplete"),
+        ("Steamhouse 1", 2011, "incomplete"),
+        ("Steamhouse 2", 2009, "incomplete"),
+    }
+    assert tracks.query("animal == 'Mark' and year == 2011")["status"].eq("migrant").all()
 
 
 def test_raw_roe_deer_match_their_deployments(real_data):

@@ -29,7 +29,7 @@ GRADUAL_DAYS = 10  # at least: daily means round the corners of any shorter trip
 STAGING_DAYS = 10
 ALONG, LASTING, SEEN_BEFORE = (0.07, 0.15), (60, 120), (2, 10)
 # Likewise the share of the step there that is headway. With none, only a brief stay is a stopover.
-HEADWAY, ASIDE = (0.1, 0.4), (STAGING_DAYS, ramp.STAY)
+HEADWAY, ASIDE = (0, 0.25), (STAGING_DAYS, ramp.STAY)
 APART = (stays.SAME, 2)  # ranges' radii, between which it may or may not be another place
 
 

@@ -123,7 +123,7 @@ def _keep_to_window(track: Track) -> None:
     inside = (track.window[0] <= day) & (day <= track.window[1])
     if not np.array_equal(day[inside], track.day):
         track.day, track.degrees = day[inside], degrees[inside]
-        if track.sketch or len(track.day) < LEAST_POSITIONS:
+        if (track.sketch and not track.restless) or len(track.day) < LEAST_POSITIONS:
             track.sketch = _sketch(track)
 
 
