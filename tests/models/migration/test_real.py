@@ -94,7 +94,8 @@ def test_raw_roe_deer_match_their_deployments(real_data):
 
 
 def test_real_caribou_arrive_together(real_data):
-    fit = ecobayes.migration(pd.read_csv(real_data / "caribou.csv.gz")).fit(seed=1)
+    # With one animal a year the spreads have long tails, and their means need many draws.
+    fit = ecobayes.migration(pd.read_csv(real_data / "caribou.csv.gz")).fit(seed=1, draws=6000)
     fitted, animals = fit.summary("herd_years").mean(numeric_only=True), fit.summary("animals")
     for percent in (10, 90):
         lower, upper = fitted[[f"arrival_{percent}_lower", f"arrival_{percent}_upper"]]
