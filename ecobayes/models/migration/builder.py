@@ -169,7 +169,6 @@ def _covariates_of(
     for track in tracks:
         rows = of_animal[track.herd, track.animal]
         day = (dates[rows] - new_year(track.year)).astype(int) + 1
-        left = track.sketch.departure if track.sketch and track.evidence else -np.inf
         inside = (track.window[0] <= day) & (day <= track.window[1])
         rows = rows[inside if inside.any() else np.isin(day, track.day)]
         # Where a season crosses New Year, the year that it is named for has the say.
@@ -185,6 +184,7 @@ def _covariates_of(
                 "A covariate needs one value for each herd-year or animal-year, such as its mean.",
             )
         # One that changes once, such as age, has its value at departure.
+        left = track.sketch.departure if track.sketch and track.evidence else -np.inf
         before = (dates[rows] - new_year(track.year)).astype(int) + 1 <= left
         chosen.append(rows[max(before.sum() - 1, 0)])
     return covariates.iloc[chosen].reset_index(drop=True)

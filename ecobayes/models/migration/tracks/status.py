@@ -119,10 +119,9 @@ def _sketch(track: Track) -> Sketch | None:
 
 def _keep_to_window(track: Track) -> None:
     """What is said of an animal that made no move is said of the herd's season."""
-    day, degrees = track.record
-    inside = (track.window[0] <= day) & (day <= track.window[1])
-    if not np.array_equal(day[inside], track.day):
-        track.day, track.degrees = day[inside], degrees[inside]
+    inside = (track.window[0] <= track.day) & (track.day <= track.window[1])
+    if not inside.all():
+        track.day, track.degrees = track.day[inside], track.degrees[inside]
         if (track.sketch and not track.restless) or len(track.day) < LEAST_POSITIONS:
             track.sketch = _sketch(track)
 
