@@ -65,6 +65,13 @@ def test_an_animal_that_did_not_return_is_described_within_the_season():
     assert list(of_the_odd_one(with_herd(trip(120, 275), days=(1, 180))).index) == ["outward"]
 
 
+def test_the_start_of_the_next_outward_move_is_no_return():
+    # The tracks end before any return, so its season is the rest of the year, and overlaps.
+    table = pd.concat(track(f"N{i}", trip(96 + 3 * i, 300), (85, 250)) for i in range(6))
+    tracks = ecobayes.migration(table, seasons="both").tracks
+    assert list(tracks["season"][tracks["departure_seen"]]) == ["outward"] * 6
+
+
 def test_a_move_in_neither_season_is_named():
     def knots(i):
         return [*trip(100 + i, 180 + i)[:3], (190 + i, 0, 40), (270, 0, 40), (400, 0, 0)]

@@ -38,6 +38,13 @@ def of_return(outward: Sequence[Track], out: Window, back: Window) -> Spans:
         spans |= {
             key: (spans[key][0], day + ramp.STAY) for key, day in late.items() if day < np.inf
         }
+    # Where the seasons overlap, the start of its next outward move is no return.
+    for track in outward:
+        if track.sketch and track.departure_seen:
+            year = track.year - int(np.mean(out) < np.mean(back))
+            opens, closes = spans.get((track.animal, year), back.days(year))
+            leaves = track.sketch.departure + _days_between(year, track.year)
+            spans[track.animal, year] = opens, min(closes, leaves)
     return spans
 
 
@@ -76,4 +83,8 @@ def moved_between(outward: Sequence[Track], out: Window, back: Window) -> float:
 def _following(track: Track, season: Window, other: Window) -> tuple[int, int]:
     """The year of the other season that comes next, and the days by which that year is ahead."""
     year = track.year + int(np.mean(other) < np.mean(season))
-    return year, int((new_year(year) - new_year(track.year)).astype(int))
+    return year, _days_between(track.year, year)
+
+
+def _days_between(year: int, later: int) -> int:
+    return int((new_year(later) - new_year(year)).astype(int))
